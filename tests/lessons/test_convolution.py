@@ -28,7 +28,7 @@ def test_the_benchmark_measures_every_step():
 
 def test_a_kernel_that_writes_nothing_is_not_timed(monkeypatch):
     monkeypatch.setattr(benchmarks, "_kernels", lambda *_: {"idle": lambda: None})
-    with pytest.raises(BenchError, match="Before timing, idle gave an error of nan"):
+    with pytest.raises(BenchError, match="Before timing, idle gave a wrong result in 64 elements"):
         benchmarks.convolution(side=8)
 
 

@@ -30,5 +30,7 @@ def test_a_kernel_that_skips_a_row_gets_no_figure(monkeypatch):
         return source.replace("left + y < cols", "left + y < cols - 1"), launch
 
     monkeypatch.setattr(benchmarks, "definitions", without_last_row)
-    with pytest.raises(BenchError, match="Before timing, fast_transpose got 40 elements wrong"):
+    with pytest.raises(
+        BenchError, match="Before timing, fast_transpose gave a wrong result in 40 elements"
+    ):
         benchmarks.transpose_against_pytorch(40, 1)

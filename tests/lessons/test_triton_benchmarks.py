@@ -9,8 +9,7 @@ pytest.importorskip("triton")
 
 
 @pytest.mark.slow
-def test_the_product_is_measured_with_the_tiles_that_a_t4_can_use():
-    if not install().simulated:
-        pytest.skip("a newer GPU has the large tiles too")
+def test_the_product_is_measured_with_and_without_tuning():
+    install()
     labels = [each.label for each in benchmarks.matmul(24)]
-    assert labels == ["triton_matmul", "small tiles", "cuBLAS"]
+    assert labels == ["triton_matmul", "autotuned, no large tiles", "autotuned_matmul", "cuBLAS"]

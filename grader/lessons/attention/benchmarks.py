@@ -1,16 +1,15 @@
 """The experiments of lesson 17, under the labels that its notebook uses."""
 
 import warnings
-from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from grader.emulation.triton.presence import why_missing
-from grader.lessons.common.benchmark import BenchError, Benchmark, Target
-from grader.lessons.common.clocks import BATCH, REPEATS, Work, device_seconds
-from grader.lessons.common.measuring import fitting_size, torch_on_device
+from grader.lessons.common.benchmark import Benchmark, Target
+from grader.lessons.common.clocks import BATCH, REPEATS, Work
+from grader.lessons.common.measuring import compare, count_wrong, fitting_size, torch_on_device
 from grader.lessons.common.notebook_code import answers
 from grader.lessons.common.recording import Measurement
 
@@ -33,11 +32,11 @@ def layer_norm(rows: int = 16384, cols: int = 4096, batch: int = BATCH) -> list[
         **{name: _kernel(name, (x, weight, bias), y) for name in ("layer_norm", "fast_layer_norm")},
     }
 
-    def error(label: str) -> Any:
+    def errors(label: str) -> int:
         y.fill_(np.nan)
-        return contenders[label]() - (x if label == "device copy" else expected)
+        return count_wrong(contenders[label](), x if label == "device copy" else expected, 1e-4)
 
-    return _compare(x.numel(), contenders, error, 1e-4, batch)
+    return compare(x.numel(), contenders, errors, batch)
 
 
 def attention(heads: int = 32, n: int = 4096, batch: int = 2) -> list[Measurement]:
@@ -52,11 +51,11 @@ def attention(heads: int = 32, n: int = 4096, batch: int = 2) -> list[Measuremen
     }
     expected = _exact_attention(q, k, v, causal=True)
 
-    def error(label: str) -> Any:
+    def errors(label: str) -> int:
         out.fill_(np.nan)
-        return contenders[label]() - expected
+        return count_wrong(contenders[label](), expected, 1e-4)
 
-    return _compare(q.numel(), contenders, error, 1e-4, batch)
+    return compare(q.numel(), contenders, errors, batch)
 
 
 def half_attention(
@@ -79,13 +78,13 @@ def half_attention(
         warnings.warn("Triton is left out, because it is not installed.", stacklevel=2)
     expected = _exact_attention(*floats, causal=False)
 
-    def error(label: str) -> Any:
+    def errors(label: str) -> int:
         out.fill_(np.nan)
         result: Any = contenders[label]()
-        return result.reshape(expected.shape) - expected
+        # An output averages n values, so its size is about 1 / sqrt(n). Half keeps 3 digits.
+        return count_wrong(result.reshape(expected.shape), expected, 0.1 / n**0.5)
 
-    # An output is an average of n values, so its size is about 1 / sqrt(n). Half keeps 3 digits.
-    return _compare(q.numel(), contenders, error, 0.1 / n**0.5, batch)
+    return compare(q.numel(), contenders, errors, batch)
 
 
 def _back_ends(q: Any, k: Any, v: Any) -> dict[str, Work]:
@@ -131,24 +130,6 @@ def _kernel(name: str, inputs: tuple[Any, ...], output: Any, *options: int) -> W
         return output
 
     return work
-
-
-def _compare(
-    n: int,
-    contenders: Mapping[str, Work],
-    error: Callable[[str], Any],
-    tolerance: float,
-    batch: int,
-) -> list[Measurement]:
-    def check_all(when: str) -> None:
-        for label in contenders:
-            if not error(label).abs_().max().item() <= tolerance:
-                raise BenchError(f"{when} timing, {label} gave a wrong result.")
-
-    check_all("Before")
-    seconds = device_seconds(contenders, batch)
-    check_all("After")
-    return [Measurement(label, n, time) for label, time in seconds.items()]
 
 
 _CHECKED = "Results are checked against float64 before and after timing."

@@ -1,5 +1,6 @@
 """What a benchmark does around its timing: it sets up the device and checks the results."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,35 @@ from numpy.typing import NDArray
 
 from grader.devices.select import current
 from grader.lessons.common.benchmark import BenchError
+from grader.lessons.common.clocks import BATCH, Work, device_seconds
+from grader.lessons.common.recording import Measurement
 
 TOLERANCE = 1e-6
+
+
+def compare(
+    n: int, contenders: Mapping[str, Work], errors: Callable[[str], int], batch: int = BATCH
+) -> list[Measurement]:
+    """Time the contenders in turns on `n` elements, and check each before and after.
+
+    `errors(label)` spoils the output, runs that contender once, and counts its wrong elements.
+    """
+
+    def check_all(when: str) -> None:
+        for label in contenders:
+            if count := errors(label):
+                where = "1 element" if count == 1 else f"{count:,} elements"
+                raise BenchError(f"{when} timing, {label} gave a wrong result in {where}.")
+
+    check_all("Before")
+    seconds = device_seconds(contenders, batch)
+    check_all("After")
+    return [Measurement(label, n, time) for label, time in seconds.items()]
+
+
+def count_wrong(got: Any, expected: Any, tolerance: Any = TOLERANCE) -> int:
+    """How many floats of an array or a tensor are NaN, or further than `tolerance` away."""
+    return int((~(abs(got - expected) <= tolerance)).sum())
 
 
 def expect_same(what: str, got: NDArray[np.float32], expected: NDArray[np.float32]) -> None:

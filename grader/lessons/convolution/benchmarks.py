@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from grader.lessons.common.benchmark import BenchError, Benchmark, Target
-from grader.lessons.common.clocks import REPEATS, Work, device_seconds
-from grader.lessons.common.measuring import torch_on_device
+from grader.lessons.common.benchmark import Benchmark, Target
+from grader.lessons.common.clocks import REPEATS, Work
+from grader.lessons.common.measuring import compare, count_wrong, torch_on_device
 from grader.lessons.common.notebook_code import answers
 from grader.lessons.common.recording import Measurement
 
@@ -70,18 +70,12 @@ def convolution(side: int = 8192, calls: int = CALLS) -> list[Measurement]:
     expected = dict.fromkeys(contenders, _reference(image, mask))
     expected |= {COPY: image, BATCH_PEER: _reference(batch, mask)}
 
-    def check_all(when: str) -> None:
-        for label, work in contenders.items():
-            out.fill_(np.nan)
-            returned = work()
-            error = ((returned if label in peers else out) - expected[label]).abs().max().item()
-            if not error <= TOLERANCE:
-                raise BenchError(f"{when} timing, {label} gave an error of {error:.3g}.")
+    def errors(label: str) -> int:
+        out.fill_(np.nan)
+        returned = contenders[label]()
+        return count_wrong(returned if label in peers else out, expected[label], TOLERANCE)
 
-    check_all("Before")
-    seconds = device_seconds(contenders, calls)
-    check_all("After")
-    return [Measurement(label, side * side, time) for label, time in seconds.items()]
+    return compare(side * side, contenders, errors, calls)
 
 
 BENCHMARKS: tuple[Benchmark, ...] = (

@@ -1,15 +1,14 @@
 """The experiments of lesson 7, under the labels that its notebook uses."""
 
-from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from grader.lessons.common.benchmark import BenchError, Benchmark, Target
-from grader.lessons.common.clocks import BATCH, REPEATS, Work, device_seconds
+from grader.lessons.common.benchmark import Benchmark, Target
+from grader.lessons.common.clocks import BATCH, REPEATS, Work
 from grader.lessons.common.digits import load_digits
-from grader.lessons.common.measuring import fitting_size, torch_on_device
+from grader.lessons.common.measuring import compare, count_wrong, fitting_size, torch_on_device
 from grader.lessons.common.notebook_code import definitions
 from grader.lessons.common.recording import Measurement
 
@@ -32,12 +31,12 @@ def histogram(copies: int = 100, batch: int = BATCH) -> list[Measurement]:
         for label, answer in (("global atomics", "histogram"), ("a tally a block", "tally"))
     }
 
-    def is_right(work: Work) -> bool:
+    def errors(label: str) -> int:
         counts.fill(np.int32(0))
-        work()
-        return np.array_equal(counts.get(), copies * np.bincount(once))
+        contenders[label]()
+        return int(np.count_nonzero(counts.get() != copies * np.bincount(once)))
 
-    return _compare(pixels.size, contenders, is_right, batch)
+    return compare(pixels.size, contenders, errors, batch)
 
 
 def total(largest: int = 2**28, batch: int = BATCH) -> list[Measurement]:
@@ -57,7 +56,9 @@ def total(largest: int = 2**28, batch: int = BATCH) -> list[Measurement]:
     contenders: dict[str, Work] = {"torch.sum": lambda: torch.sum(x)}
     for name in ("reduce_sum", "fast_sum"):
         contenders[name] = partial(from_zero, _launcher(name, name, _addresses(x, result), n))
-    return _compare(n, contenders, lambda work: work().item() == expected, batch)
+    return compare(
+        n, contenders, lambda label: count_wrong(contenders[label](), expected, 0), batch
+    )
 
 
 def softmax(rows: int = 16384, cols: int = 4096, batch: int = BATCH) -> list[Measurement]:
@@ -72,16 +73,17 @@ def softmax(rows: int = 16384, cols: int = 4096, batch: int = BATCH) -> list[Mea
         launch()
         return y
 
-    def is_right(work: Callable[[], Any]) -> bool:
-        y.fill_(np.nan)
-        return bool(((work() - expected).abs() <= 1e-4 * expected).all().item())
-
     launch = _launcher("row_softmax", "row_softmax", _addresses(x, y), rows, cols)
     contenders: dict[str, Work] = {
         "torch.softmax": lambda: torch.softmax(x, dim=1),
         "row_softmax": partial(into_y, launch),
     }
-    return _compare(rows * cols, contenders, is_right, batch)
+
+    def errors(label: str) -> int:
+        y.fill_(np.nan)
+        return count_wrong(contenders[label](), expected, 1e-4 * expected)
+
+    return compare(rows * cols, contenders, errors, batch)
 
 
 def _addresses(*tensors: Any) -> tuple[np.uintp, ...]:
@@ -95,23 +97,6 @@ def _launcher(answer: str, kernel: str, arrays: tuple[Any, ...], *sizes: int) ->
     source, shape = definitions(LESSON, f"{answer}_source", f"{answer}_launch")
     function = SourceModule(source).get_function(kernel)
     return partial(function, *arrays, *map(np.int32, sizes), **shape(*sizes))
-
-
-def _compare(
-    n: int,
-    contenders: Mapping[str, Work],
-    is_right: Callable[[Callable[[], Any]], bool],
-    batch: int,
-) -> list[Measurement]:
-    def check_all(when: str) -> None:
-        for label, work in contenders.items():
-            if not is_right(work):
-                raise BenchError(f"{when} timing, {label} gave a wrong result.")
-
-    check_all("Before")
-    seconds = device_seconds(contenders, batch)
-    check_all("After")
-    return [Measurement(label, n, time) for label, time in seconds.items()]
 
 
 BENCHMARKS: tuple[Benchmark, ...] = (

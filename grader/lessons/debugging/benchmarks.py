@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from grader.lessons.common.benchmark import BenchError, Benchmark
-from grader.lessons.common.clocks import REPEATS, device_seconds
-from grader.lessons.common.measuring import fitting_size
+from grader.lessons.common.benchmark import Benchmark
+from grader.lessons.common.clocks import REPEATS
+from grader.lessons.common.measuring import compare, count_wrong, fitting_size
 from grader.lessons.common.notebook_code import definitions
 from grader.lessons.common.recording import Measurement
 from grader.lessons.debugging.cases import weighted_average
@@ -38,19 +38,14 @@ def moving_average(cols: int = 2**19, batch: int = BATCH) -> list[Measurement]:
         arguments = x, y, np.int32(ROWS), np.int32(cols)
         kernel = module.get_function("moving_average")
         contenders[label] = partial(kernel, *arguments, **shape, shared=shared)
+    expected = np.tile(weighted_average(part)[-1], cols // DISTINCT_COLS)
 
-    def check_all(when: str) -> None:
-        expected = np.tile(weighted_average(part)[-1], cols // DISTINCT_COLS)
-        for label, work in contenders.items():
-            y.fill(np.float32(np.nan))
-            work()
-            if not np.allclose(y[-1].get(), expected, rtol=1e-5, atol=0):
-                raise BenchError(f"{when} timing, {label} gave a wrong result.")
+    def errors(label: str) -> int:
+        y.fill(np.float32(np.nan))
+        contenders[label]()
+        return count_wrong(y[-1].get(), expected, 1e-5 * expected)
 
-    check_all("Before")
-    seconds = device_seconds(contenders, batch)
-    check_all("After")
-    return [Measurement(label, x.size, time) for label, time in seconds.items()]
+    return compare(x.size, contenders, errors, batch)
 
 
 BENCHMARKS: tuple[Benchmark, ...] = (

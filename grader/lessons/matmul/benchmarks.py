@@ -1,12 +1,18 @@
 """The experiments of lesson 8, under the labels that its notebook uses."""
 
+import dataclasses
 import functools
 
 import numpy as np
 
-from grader.lessons.common.benchmark import BenchError, Benchmark, Target
-from grader.lessons.common.clocks import REPEATS, Work, device_seconds
-from grader.lessons.common.measuring import expect_same, fitting_size, torch_on_device
+from grader.lessons.common.benchmark import Benchmark, Target
+from grader.lessons.common.clocks import REPEATS, Work
+from grader.lessons.common.measuring import (
+    compare,
+    count_wrong,
+    fitting_size,
+    torch_on_device,
+)
 from grader.lessons.common.notebook_code import definitions
 from grader.lessons.common.recording import Measurement
 
@@ -34,19 +40,16 @@ def roofline(largest: int = 2**26, threads: int = 2**22, steps: int = 8192) -> l
         "bytes copied": lambda: cuda.memcpy_dtod(y_gpu.gpudata, x_gpu.gpudata, x.nbytes),
         "FLOPs in registers": lambda: spin(out, np.float32(1), np.int32(steps), **shape),
     }
+    results = {"bytes copied": (y_gpu, x), "FLOPs in registers": (out, 2 * steps)}
 
-    def check_all() -> None:
-        for array, work in zip((y_gpu, out), contenders.values(), strict=True):
-            array.fill(np.float32(np.nan))
-            work()
-        expect_same("The device copy", y_gpu.get(), x)
-        expect_same("spin", out.get(), np.full(threads, 2 * steps, np.float32))
+    def errors(label: str) -> int:
+        array, expected = results[label]
+        array.fill(np.float32(np.nan))
+        contenders[label]()
+        return count_wrong(array.get(), expected)
 
-    check_all()
-    seconds = device_seconds(contenders, batch=5)
-    check_all()
-    amounts = {"bytes copied": 2 * x.nbytes, "FLOPs in registers": 4 * steps * threads}
-    return [Measurement(label, amounts[label], time) for label, time in seconds.items()]
+    copy, arithmetic = compare(2 * x.nbytes, contenders, errors, batch=5)
+    return [copy, dataclasses.replace(arithmetic, n=4 * steps * threads)]
 
 
 def matmul(n: int = 4096) -> list[Measurement]:
@@ -68,20 +71,14 @@ def matmul(n: int = 4096) -> list[Measurement]:
         contenders[name] = functools.partial(kernel, *arguments, **launch(n, n, n))
     contenders["cuBLAS"] = lambda: torch.matmul(a_torch, b_torch, out=c_torch)
 
-    def check_all() -> None:
-        for label, work in contenders.items():
-            c_gpu.fill(np.float32(np.nan))
-            c_torch.fill_(np.nan)
-            work()
-            got = c_gpu.get() if label in KERNELS else c_torch.cpu().numpy()
-            error = np.abs(got - expected).max()
-            if not error <= TOLERANCE:
-                raise BenchError(f"{label} gave a wrong result: the largest error is {error:.3g}.")
+    def errors(label: str) -> int:
+        c_gpu.fill(np.float32(np.nan))
+        c_torch.fill_(np.nan)
+        contenders[label]()
+        got = c_gpu.get() if label in KERNELS else c_torch.cpu().numpy()
+        return count_wrong(got, expected, TOLERANCE)
 
-    check_all()
-    seconds = device_seconds(contenders, BATCH)
-    check_all()
-    return [Measurement(label, n, time) for label, time in seconds.items()]
+    return compare(n, contenders, errors, BATCH)
 
 
 BENCHMARKS: tuple[Benchmark, ...] = (

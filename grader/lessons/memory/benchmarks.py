@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.lessons.common.benchmark import BenchError, Benchmark, Target
-from grader.lessons.common.clocks import BATCH, REPEATS, Work, device_seconds
-from grader.lessons.common.measuring import fitting_size, torch_on_device
+from grader.lessons.common.benchmark import Benchmark, Target
+from grader.lessons.common.clocks import BATCH, REPEATS, Work
+from grader.lessons.common.measuring import compare, fitting_size, torch_on_device
 from grader.lessons.common.notebook_code import definitions
 from grader.lessons.common.recording import Measurement
 
@@ -76,10 +76,11 @@ class _Rig:
         return _Contender(lambda: b.copy_(a.T), result, self.transposed)
 
     def compare(self, contenders: Mapping[str, _Contender], batch: int) -> list[Measurement]:
-        _check(contenders, "Before timing")
-        seconds = device_seconds({label: each.work for label, each in contenders.items()}, batch)
-        _check(contenders, "After timing")
-        return [Measurement(label, self.a.size, time) for label, time in seconds.items()]
+        def errors(label: str) -> int:
+            return int(np.count_nonzero(contenders[label].result() != contenders[label].expected))
+
+        work = {label: each.work for label, each in contenders.items()}
+        return compare(self.a.size, work, errors, batch)
 
     def _writing_b(self, work: Work, expected: Matrix) -> _Contender:
         def result() -> Matrix:
@@ -88,12 +89,6 @@ class _Rig:
             return np.asarray(self.b_gpu.get())
 
         return _Contender(work, result, expected)
-
-
-def _check(contenders: Mapping[str, _Contender], when: str) -> None:
-    for label, contender in contenders.items():
-        if wrong := np.count_nonzero(contender.result() != contender.expected):
-            raise BenchError(f"{when}, {label} got {wrong:,} elements wrong.")
 
 
 def coalescing(side: int = SIDE, batch: int = BATCH) -> list[Measurement]:

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from grader.lessons.common.benchmark import BenchError, Benchmark, Target
-from grader.lessons.common.clocks import REPEATS, Work, device_seconds
-from grader.lessons.common.measuring import fitting_size, torch_on_device
+from grader.lessons.common.benchmark import Benchmark, Target
+from grader.lessons.common.clocks import REPEATS, Work
+from grader.lessons.common.measuring import compare, fitting_size, torch_on_device
 from grader.lessons.common.notebook_code import answers
 from grader.lessons.common.recording import Measurement
 
@@ -58,15 +58,10 @@ def scan(largest: int = 2**28, batch: int = BATCH) -> list[Measurement]:
         ours[label]()
         return np.asarray(y.get())
 
-    def check_all(when: str) -> None:
-        for label in (*peers, *ours):
-            if not np.array_equal(result_of(label), values if label == COPY else sums):
-                raise BenchError(f"{when} timing, {label} gave a wrong result.")
+    def errors(label: str) -> int:
+        return int(np.count_nonzero(result_of(label) != (values if label == COPY else sums)))
 
-    check_all("Before")
-    seconds = device_seconds({**peers, **ours}, batch)
-    check_all("After")
-    return [Measurement(label, n, time) for label, time in seconds.items()]
+    return compare(n, {**peers, **ours}, errors, batch)
 
 
 BENCHMARKS: tuple[Benchmark, ...] = (

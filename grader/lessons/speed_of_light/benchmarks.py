@@ -10,8 +10,15 @@ from scipy.special import expit
 
 from grader.devices.select import current
 from grader.lessons.common.benchmark import BenchError, Benchmark, Target
-from grader.lessons.common.clocks import BATCH, REPEATS, Work, device_seconds, wall_seconds
-from grader.lessons.common.measuring import TOLERANCE, expect_same, fitting_size, torch_on_device
+from grader.lessons.common.clocks import BATCH, REPEATS, Work, wall_seconds
+from grader.lessons.common.measuring import (
+    TOLERANCE,
+    compare,
+    count_wrong,
+    expect_same,
+    fitting_size,
+    torch_on_device,
+)
 from grader.lessons.common.notebook_code import answers
 from grader.lessons.common.recording import Measurement
 
@@ -57,21 +64,21 @@ def fusion(largest: int = 2**28, batch: int = BATCH) -> list[Measurement]:
         kernel(*arguments, np.int32(n), **shape(n))
         return y
 
-    contenders = {"eager PyTorch": lambda: eager(x), **_compiled(eager, x), "fused_sigmoid": fused}
+    contenders = {
+        "device copy": lambda: y.copy_(x),
+        "eager PyTorch": lambda: eager(x),
+        **_compiled(eager, x),
+        "fused_sigmoid": fused,
+    }
     expected = eager(x)
     sample = x[:100_000].cpu().numpy().astype(np.float64)
     expect_same("Eager PyTorch", expected[:100_000].cpu().numpy(), expit(A * sample + B))
 
-    def check_all() -> None:
+    def errors(label: str) -> int:
         y.fill_(np.nan)
-        for label, work in contenders.items():
-            _expect_close(label, work(), expected)
-        _expect_close("The device copy", y.copy_(x), x)
+        return count_wrong(contenders[label](), x if label == "device copy" else expected)
 
-    check_all()
-    seconds = device_seconds({"device copy": lambda: y.copy_(x), **contenders}, batch)
-    check_all()
-    return _rows(n, seconds)
+    return compare(n, contenders, errors, batch)
 
 
 def host_to_host(largest: int = 10**8, counts: Sequence[int] = PIECES) -> list[Measurement]:

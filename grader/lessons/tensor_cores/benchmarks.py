@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from grader.lessons.common.benchmark import BenchError, Benchmark, Target
-from grader.lessons.common.clocks import BATCH, REPEATS, Work, device_seconds
-from grader.lessons.common.measuring import fitting_size, torch_on_device
+from grader.lessons.common.benchmark import Benchmark, Target
+from grader.lessons.common.clocks import BATCH, REPEATS, Work
+from grader.lessons.common.measuring import compare, count_wrong, fitting_size, torch_on_device
 from grader.lessons.common.notebook_code import definitions
 from grader.lessons.common.recording import Measurement
 
@@ -33,17 +33,13 @@ def fewer_bytes(largest: int = 2**27) -> list[Measurement]:
         label: functools.partial(torch.mul, x, 2, out=y) for label, (x, y) in arrays.items()
     }
 
-    def check_all() -> None:
-        for label, (_, y) in arrays.items():
-            y.fill_(np.nan)
-            contenders[label]()
-            if not (y == 2 * values).all():
-                raise BenchError(f"Doubling in {label} gave a wrong result.")
+    def errors(label: str) -> int:
+        _, y = arrays[label]
+        y.fill_(np.nan)
+        contenders[label]()
+        return count_wrong(y, 2 * values, 0)
 
-    check_all()
-    seconds = device_seconds(contenders)
-    check_all()
-    return [Measurement(label, n, time) for label, time in seconds.items()]
+    return compare(n, contenders, errors)
 
 
 def wmma(n: int = 4096) -> list[Measurement]:
@@ -66,20 +62,14 @@ def wmma(n: int = 4096) -> list[Measurement]:
         contenders[label] = functools.partial(kernel, *arguments, **launch(n, n, n))
     contenders["cuBLAS half"] = lambda: torch.matmul(a, b, out=c_half)
 
-    def check_all() -> None:
-        for label, work in contenders.items():
-            result = c_half if label == "cuBLAS half" else c
-            result.fill_(np.nan)
-            work()
-            error = (result - expected).abs().max().item()
-            rounding = torch.finfo(result.dtype).eps * expected.abs().max().item()
-            if not error <= TOLERANCE + rounding:
-                raise BenchError(f"{label} gave a wrong result: the largest error is {error:.3g}.")
+    def errors(label: str) -> int:
+        result = c_half if label == "cuBLAS half" else c
+        result.fill_(np.nan)
+        contenders[label]()
+        rounding = torch.finfo(result.dtype).eps * expected.abs().max().item()
+        return count_wrong(result, expected, TOLERANCE + rounding)
 
-    check_all()
-    seconds = device_seconds(contenders, PRODUCT_BATCH)
-    check_all()
-    return [Measurement(label, n, time) for label, time in seconds.items()]
+    return compare(n, contenders, errors, PRODUCT_BATCH)
 
 
 BENCHMARKS: tuple[Benchmark, ...] = (

@@ -9,7 +9,13 @@ import numpy as np
 
 from grader.lessons.common.benchmark import Benchmark, Target
 from grader.lessons.common.clocks import BATCH, REPEATS, Work, device_seconds, wall_seconds
-from grader.lessons.common.measuring import expect_same, fitting_size, torch_on_device
+from grader.lessons.common.measuring import (
+    compare,
+    count_wrong,
+    expect_same,
+    fitting_size,
+    torch_on_device,
+)
 from grader.lessons.common.recording import Measurement
 from grader.lessons.timing.sigmoid_rig import SigmoidRig
 
@@ -102,25 +108,21 @@ def sigmoid(largest: int = HUGE, batch: int = BATCH) -> list[Measurement]:
     rig = SigmoidRig(n, "fast_sigmoid")
     x_torch = torch.from_numpy(rig.x).to("cuda")
     y_torch = torch.empty_like(x_torch)
-    kernels = {"plain": rig.launcher("plain"), "fast_sigmoid": rig.launch}
-    peers: dict[str, Work] = {
+    contenders: dict[str, Work] = {
         "device copy": lambda: cuda.memcpy_dtod(rig.y_gpu.gpudata, rig.x_gpu.gpudata, 4 * n),
         "torch.sigmoid": lambda: torch.sigmoid(x_torch, out=y_torch),
+        "plain": rig.launcher("plain"),
+        "fast_sigmoid": rig.launch,
     }
 
-    def check_all() -> None:
-        for label, launch in kernels.items():
-            rig.check(label, launch)
+    def errors(label: str) -> int:
         y_torch.fill_(np.nan)
-        for work in peers.values():
-            work()
-        expect_same("The device copy", rig.y_gpu.get(), rig.x)
-        expect_same("torch.sigmoid", y_torch.cpu().numpy(), rig.expected)
+        rig.y_gpu.fill(np.float32(np.nan))
+        contenders[label]()
+        got = y_torch.cpu().numpy() if label == "torch.sigmoid" else rig.y_gpu.get(rig.y)
+        return count_wrong(got, rig.x if label == "device copy" else rig.expected)
 
-    check_all()
-    seconds = device_seconds({**peers, **kernels}, batch)
-    check_all()
-    return _rows(n, seconds)
+    return compare(n, contenders, errors, batch)
 
 
 def sigmoid_against_expit(largest: int = HUGE) -> list[Measurement]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from grader.emulation.triton.presence import why_missing
 from grader.lessons.common.benchmark import BenchError, Benchmark, Target
-from grader.lessons.common.clocks import REPEATS, Work, device_seconds
-from grader.lessons.common.measuring import torch_on_device
+from grader.lessons.common.clocks import REPEATS, Work
+from grader.lessons.common.measuring import compare, count_wrong, torch_on_device
 from grader.lessons.common.notebook_code import answers
 from grader.lessons.common.recording import Measurement
 
@@ -29,17 +29,12 @@ def _timed(
 ) -> list[Measurement]:
     """A contender returns its result, or leaves it in `out`."""
 
-    def check_all() -> None:
-        for label, work in contenders.items():
-            out.fill_(float("nan"))
-            got = out if (result := work()) is None else result
-            if not ((got - expected).abs() <= tolerance).all():
-                raise BenchError(f"{label} gave a wrong result.")
+    def errors(label: str) -> int:
+        out.fill_(float("nan"))
+        result = contenders[label]()
+        return count_wrong(out if result is None else result, expected, tolerance)
 
-    check_all()
-    seconds = device_seconds(contenders, BATCH)
-    check_all()
-    return [Measurement(label, n, time) for label, time in seconds.items()]
+    return compare(n, contenders, errors, BATCH)
 
 
 def softmax(n: int = 8192) -> list[Measurement]:
@@ -60,16 +55,18 @@ def matmul(n: int = 4096) -> list[Measurement]:
     torch = _torch()
     import triton
 
-    names = "triton_matmul_kernel", "triton_matmul_run", "autotuned_matmul_run"
-    kernel, run, run_tuned, small, large = answers(LESSON, *names, "small_tiles", "large_tiles")
+    kernel, run = answers(LESSON, "triton_matmul_kernel", "triton_matmul_run")
+    names = "autotuned_matmul_kernel", "autotuned_matmul_run", "small_tiles"
+    tuned, run_tuned, small_tiles = answers(LESSON, *names)
+    small = triton.autotune(small_tiles, key=["m", "k", "n"])(kernel)
     a, b = torch.randn(2, n, n, device="cuda", dtype=torch.float16)
     c, expected = torch.empty_like(a), a.double() @ b.double()
-    contenders: dict[str, Work] = {"triton_matmul": partial(run, kernel, a, b, c)}
-    for label, tiles in (("small tiles", small), ("large tiles", large)):
-        if tiles:  # an older card has no large ones
-            tuned = triton.autotune(tiles, key=["m", "k", "n"])(kernel)
-            contenders[label] = partial(run_tuned, tuned, a, b, c)
-    contenders["cuBLAS"] = partial(torch.matmul, a, b, out=c)
+    contenders: dict[str, Work] = {
+        "triton_matmul": partial(run, kernel, a, b, c),
+        "autotuned, no large tiles": partial(run_tuned, small, a, b, c),
+        "autotuned_matmul": partial(run_tuned, tuned, a, b, c),
+        "cuBLAS": partial(torch.matmul, a, b, out=c),
+    }
     # One rounding to half precision, and the float32 errors of a sum that may come to nearly 0.
     return _timed(contenders, n, c, expected, 2**-10 * expected.abs() + 0.01)
 
@@ -95,6 +92,6 @@ BENCHMARKS: tuple[Benchmark, ...] = (
         measure=matmul,
         needs_gpu=True,
         baseline="cuBLAS",
-        targets=(Target("large tiles", at_least=0.9),),
+        targets=(Target("autotuned_matmul", at_least=0.9),),
     ),
 )
