@@ -23,7 +23,6 @@ from grader.judge.cases import SIMULATED_ELEMENTS
 DEFAULT_MB = 768
 # From the peaks of the bootcamp's lessons, each also run in order, with some room to spare.
 _GRADER_MB, _TORCH_MB, _TRITON_MB = 400, 300, 300
-_INSTALL = 'pip install "$source"/gpu_bootcamp-*.whl'  # in setup.sh
 _BYTES_AN_ELEMENT = {KernelExercise: 44, HostExercise: 60, TritonExercise: 60}
 
 
@@ -31,8 +30,6 @@ def autograder_zip(handouts: Sequence[Handout], *, seed: int, seconds: int) -> b
     scripts = resources.files(__package__) / "scripts"
     # Reading as text undoes the line ends of a checkout on Windows, which bash would refuse.
     texts = {name: (scripts / name).read_text("utf-8") for name in ("setup.sh", "run_autograder")}
-    if _needs_triton(handouts):
-        texts["setup.sh"] = texts["setup.sh"].replace(_INSTALL, f'{_INSTALL} "triton>=3.6"')
     lessons = [handout.name for handout in handouts]
     settings = {"version": VERSION, "lessons": lessons, "seed": seed, "seconds": seconds}
     texts[SETTINGS] = json.dumps(settings, indent=1) + "\n"
@@ -41,6 +38,7 @@ def autograder_zip(handouts: Sequence[Handout], *, seed: int, seconds: int) -> b
             texts[f"{COURSE}/{EXERCISES}/{handout.name}.py"] = handout.source.definition
             texts[f"{COURSE}/{NOTEBOOKS}/{handout.name}.ipynb"] = _notebook(handout)
     name, wheel = student_wheel()
+    texts["requirements.txt"] = f"./{name}{'[triton]' if _needs_triton(handouts) else ''}\n"
     return zipped({path: text.encode() for path, text in texts.items()} | {name: wheel})
 
 

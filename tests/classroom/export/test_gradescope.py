@@ -61,8 +61,10 @@ def test_the_scripts_are_executable_and_parse(archive):
 def test_triton_is_installed_only_for_a_lesson_that_needs_it(archive):
     lesson = [each for each in handouts(None) if each.name == "16_triton"]
     with_triton = io.BytesIO(autograder_zip(lesson, seed=3, seconds=30))
-    assert b'.whl "triton>=3.6"' in zipfile.ZipFile(with_triton).read("setup.sh")
-    assert b"triton" not in zipfile.ZipFile(archive).read("setup.sh")
+    for file, extras in ((with_triton, "[triton]"), (archive, "")):
+        with zipfile.ZipFile(file) as content:
+            (wheel,) = (name for name in content.namelist() if name.endswith(".whl"))
+            assert content.read("requirements.txt").decode() == f"./{wheel}{extras}\n"
 
 
 def test_the_scripts_name_modules_that_exist(archive):

@@ -35,7 +35,8 @@ python="$prefix/bin/python"
 "$python" -m pip install --no-deps --retries 1 torch \
     --index-url "${PYTORCH_INDEX:-https://download.pytorch.org/whl/cpu}" ||
     echo "PyTorch's CPU build is not available, so the default build is installed."
-"$python" -m pip install "$source"/gpu_bootcamp-*.whl
+cd "$source"
+"$python" -m pip install -r requirements.txt
 
 # Fail the build, and not the first submission, if something does not load.
 "$python" -I -c "import grader.classroom.export.autograder, grader.cli.main, torch"
