@@ -1,1 +1,1 @@
-"""PyCUDA and PyTorch's "cuda" device, for machines that lack the real ones."""
+"""PyCUDA, PyTorch's "cuda" device and Triton's driver, for machines that lack the real ones."""

@@ -58,7 +58,7 @@ def _register() -> torch.library.Library:
 
 def _run(operator: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     __tracebackhide__ = True
-    with private.no_cuda_autocast(), private.as_host():
+    with private.no_autocast("cuda"), private.as_host():
         if (dtype := _type_for(name, [*args, *kwargs.values()])) is not None:
             args, kwargs = private.map_only(
                 torch.Tensor, lambda x: x.to(dtype) if _eligible(x) else x, (args, kwargs)

@@ -91,7 +91,7 @@ def _call(func: Callable[..., Any], name: str, args: Any, kwargs: dict[str, Any]
         if kwargs.get("pin_memory"):
             return pin(func(*args, **kwargs | {"pin_memory": False}))
         if torch.is_autocast_enabled():
-            with private.no_cuda_autocast():  # A custom operator may have switched the rules on.
+            with private.no_autocast("cuda"):  # A custom operator may have switched the rules on.
                 return func(*args, **kwargs)
         return func(*args, **kwargs)
 
@@ -105,7 +105,7 @@ def _call(func: Callable[..., Any], name: str, args: Any, kwargs: dict[str, Any]
     func = dtypes.as_on_gpu(func, name, inputs)
     checker = SideChecker(inputs) if device is None and not all(sides) else None
     try:
-        if checker or _draws(name) or torch.is_autocast_enabled():
+        if checker or _draws(name) or any(map(torch.is_autocast_enabled, ("cuda", "cpu"))):
             with _surroundings(name, checker):
                 result = func(*args, **kwargs)
         else:
@@ -131,6 +131,8 @@ def _surroundings(name: str, checker: SideChecker | None) -> contextlib.ExitStac
         stack.enter_context(randomness.device_stream())
     if torch.is_autocast_enabled():
         stack.enter_context(autocast.cuda_rules())
+    if torch.is_autocast_enabled("cpu"):  # The device's tensors are the CPU's underneath.
+        stack.enter_context(private.no_autocast("cpu"))
     if checker is not None:
         stack.enter_context(checker)
     return stack

@@ -135,9 +135,10 @@ def cuda_autocast_keys() -> AbstractContextManager[Any]:
     return torch._C._IncludeDispatchKeyGuard(torch._C.DispatchKey.AutocastCUDA)
 
 
-def no_cuda_autocast() -> AbstractContextManager[Any]:
-    keys = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastCUDA)
-    return torch._C._ExcludeDispatchKeyGuard(keys)
+def no_autocast(device: str) -> AbstractContextManager[Any]:
+    """Inside, no operator goes through the autocast kernels of "cpu", or those of "cuda"."""
+    key = getattr(torch._C.DispatchKey, f"Autocast{device.upper()}")
+    return torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(key))
 
 
 def cuda_autocast_operators() -> Iterator[Any]:

@@ -18,6 +18,14 @@ def test_autocast_computes_exp_and_sums_in_float32():
     assert half.exp().isinf().all()
 
 
+@pytest.mark.parametrize("also_cuda", [False, True])
+def test_each_autocast_changes_only_its_own_device(also_cuda):
+    on_host, on_device = torch.ones(2, 2), torch.ones(2, 2, device="cuda")
+    with torch.autocast("cpu"), torch.autocast("cuda", enabled=also_cuda):
+        assert (on_device @ on_device).dtype == (torch.float16 if also_cuda else torch.float32)
+        assert (on_host @ on_host).dtype == torch.bfloat16
+
+
 @pytest.mark.parametrize(
     ("back_end", "dtype"),
     [
