@@ -14,6 +14,8 @@ from grader.diagnose.matching import find_matches
 from grader.diagnose.traits import this_machine
 
 INLINE = "from torch.utils.cpp_extension import load_inline\nload_inline('m', '', 'int x;')"
+# Where Numba is installed, its own error says this, above our explanation.
+NUMBAS_OWN = "If you are sure that a CUDA driver is installed,"
 
 
 @pytest.mark.slow
@@ -41,7 +43,8 @@ def test_a_refusal_names_the_feature(tmp_path, name, text, said):
     )
     assert done.returncode
     assert said in done.stderr
-    assert not [word for word in ("nstall", "toolkit", "grader.") if word in done.stderr]
+    ours = done.stderr.replace(NUMBAS_OWN, "")
+    assert not [word for word in ("nstall", "toolkit", "grader.") if word in ours]
 
 
 KERNEL = 'extern "C" __global__ void k() {}\n'
