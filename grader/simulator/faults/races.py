@@ -1,0 +1,98 @@
+"""Words for accesses that nothing orders, asynchronous copies included."""
+
+import re
+
+from grader.cuda import limits
+from grader.cuda.source import blanked
+from grader.simulator.faults.scene import VERBS, Fault, Scene
+from grader.simulator.machine.state import Flag, Op, Variant
+
+# A loop with no body, which can only be waiting for another thread.
+_WAITS = re.compile(r"(?<![}\s])\s*\bwhile\s*\([^;{}]*\)\s*(;|\{\s*\})")
+
+
+def race(s: Scene) -> Fault:
+    event = s.event
+    first = s.setup.name(event["other_thread"], event["other_block"])
+    did = VERBS.get(s.other.op, ("", "atomically updated"))[1]
+    also = VERBS.get(s.step.op, ("", "atomically updated"))[1]
+    lines = sorted({s.other.line or 0, s.line or 0})
+    heading = (
+        f"Lines {lines[0]} and {lines[1]} race" if lines[1:] else f"{s.where} races with itself"
+    )
+    message = (
+        f"{heading} on {s.array.name}. On line {s.other.line}, {first} {did} {s.element}; "
+        f"on line {s.line}, {s.who} {also} it, and nothing decides which comes first."
+    )
+    between_blocks = event["other_block"] != event["block"]
+    if any(
+        a.flags & Flag.COPIED and b.op == Op.LOAD for a, b in ((s.step, s.other), (s.other, s.step))
+    ):
+        advice = (
+            "A wait covers only the thread's own copies. Is there a barrier between each thread's "
+            "wait and the others' reads, and another before the next copy to the same place?"
+        )
+    elif between_blocks and s.step.flags & s.other.flags & Flag.INDIVISIBLE:
+        advice = (
+            "An atomic with the scope of a block, such as `atomicAdd_block`, is indivisible only "
+            "for the threads of that block. Which threads update this element?"
+        )
+    elif s.step.op == s.other.op == Op.STORE and not lines[1:]:
+        advice = (
+            "Should both write this element? If each thread is to have its own, look at the index "
+            "and its guard."
+        )
+    elif between_blocks and _hands_over(s):
+        advice = (
+            "Does one block pass a value to another, with a flag or a counter? Then the flag must "
+            "be `volatile` or atomic, and a `__threadfence()` must come between writing the value "
+            "and setting the flag. Are both there?"
+        )
+    elif between_blocks:
+        advice = (
+            "Blocks run in any order, and no barrier spans them. "
+            "Should both touch this element at all? If so, what makes an update indivisible?"
+        )
+    elif event["other_thread"] // limits.WARP_SIZE == event["thread"] // limits.WARP_SIZE:
+        advice = (
+            "Even the threads of one warp need not run in step. "
+            "Should both touch this element? If so, what makes one wait for the other?"
+        )
+    else:
+        advice = "Should both threads touch this element? If so, what makes one wait for the other?"
+    return Fault("race", message, s.line, advice, s.other.line, s.array.space)
+
+
+def _hands_over(s: Scene) -> bool:
+    """Whether a read races with a write, in a kernel that seems to signal."""
+    if {s.step.op, s.other.op} != {Op.LOAD, Op.STORE}:
+        return False
+    code = blanked(s.setup.kernel.module.program.source)
+    signals = _WAITS.search(code) or any(
+        step.op == Op.FENCE or step.flags & Flag.TICKET for step in s.setup.kernel.listing.steps
+    )
+    return bool(signals)
+
+
+def copy_in_flight(s: Scene) -> Fault:
+    copier = "that thread" if s.neighbour == s.who else s.neighbour
+    message = (
+        f"{s.where} {s.does} {s.element} while a copy to it may still be under way, in {s.who}. "
+        f"On line {s.other.line}, {copier} started the copy, and it has not waited for it."
+    )
+    advice = (
+        "An asynchronous copy is done only when its thread has committed it and waited for its "
+        "group. A barrier alone does not wait for it. "
+    )
+    steps = [step for step in s.setup.kernel.listing.steps if step.op == Op.COPY]
+    groups_left = [step.offset for step in steps if step.variant == Variant.WAIT]
+    if not groups_left:
+        advice += "This kernel never waits."
+    elif min(groups_left) >= 0 and all(step.variant != Variant.COMMIT for step in steps):
+        advice += "This kernel never commits, and a wait for groups covers only committed copies."
+    else:
+        advice += "Does the wait leave too many groups pending?"
+    advice += " Other threads also need a barrier after the wait."
+    if s.neighbour != s.who:
+        advice += " If this line wants the earlier data, a barrier must come before the copy."
+    return Fault("race", message, s.line, advice, s.other.line, s.array.space)
