@@ -38,6 +38,7 @@ _HEADER = re.compile(
     r"(?:\((?P<parameters>[^)]*)\))?(?P<rest>.*)",
     re.DOTALL,
 )
+_PLACE = re.compile(r"(?:\.loc|inlined_at)\s+(\d+)\s+(\d{1,9})\s*(\d*)")
 _INSTRUCTION = re.compile(r"(?:@(!?[\w$%]+)\s+)?([\w.:]+)\s*(.*)", re.DOTALL)
 _OPERAND = re.compile(r"\{[^}]*\}|\[[^\]]*\]|\([^)]*\)|[^,\s][^,]*")
 
@@ -56,12 +57,16 @@ class Variable:
 
 @dataclass(frozen=True)
 class Statement:
-    """An instruction, or one of the pseudo-instructions `label`, `declare` and `leave`."""
+    """An instruction, or one of the pseudo-instructions `label`, `declare` and `leave`.
+
+    If it was inlined, `outer_line` is the call that led to it, in the function that now holds it.
+    """
 
     opcode: str
     operands: tuple[str, ...]
     guard: str = ""
     line: int | None = None
+    outer_line: int | None = None
 
 
 @dataclass
@@ -185,7 +190,8 @@ def _function(header: str) -> Function:
 def _read_body(function: Function, statements: Iterator[tuple[str, str]], own: set[str]) -> None:
     scopes: list[MutableMapping[str, str]] = [{}]
     read: list[tuple[Statement, list[MutableMapping[str, str]]]] = []
-    line, label, opened = None, "", [0]
+    line, outer_line, label, opened = None, None, "", [0]
+    outermost: dict[tuple[str, ...], int | None] = {}
 
     def declare(name: str) -> str:
         if len(scopes) > 1:
@@ -201,8 +207,14 @@ def _read_body(function: Function, statements: Iterator[tuple[str, str]], own: s
             if not scopes:
                 break
         elif kind == "directive":
-            places = re.findall(r"(?:\.loc|inlined_at)\s+(\d+)\s+(\d{1,9})", text)
-            line = next((int(at) for file, at in places if file in own and at != "0"), line)
+            places = _PLACE.findall(text)
+            lines = [int(at) for file, at, _ in places if file in own and at != "0"]
+            line = lines[0] if lines else line
+            if places:
+                # It names only its own caller. An earlier `.loc` for that names the next one.
+                further = outermost.get(places[1]) if places[1:] else None
+                outermost[places[0]] = further or (lines[-1] if lines else None)
+                outer_line = outermost[places[0]] if lines else outer_line
         elif kind == "label":
             label = text
             read.append((Statement("label", (declare(text),)), []))
@@ -222,7 +234,7 @@ def _read_body(function: Function, statements: Iterator[tuple[str, str]], own: s
             if match is None:
                 raise Unsupported(f"the assembly `{text[:60]}`", line)
             operands = tuple(each.strip() for each in _OPERAND.findall(match[3]))
-            read.append((Statement(match[2], operands, match[1] or "", line), scopes))
+            read.append((Statement(match[2], operands, match[1] or "", line, outer_line), scopes))
     function.body = [_renamed(statement, chain) for statement, chain in read]
 
 

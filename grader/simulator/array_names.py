@@ -3,6 +3,7 @@
 PTX knows only bytes, so this reads the source. Where it cannot, plainer words are used.
 """
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -23,7 +24,7 @@ _SCALARS = {
 
 @dataclass(frozen=True)
 class ArrayName:
-    """`row` is the length of a row if the array was declared with two dimensions.
+    """`inner` holds the lengths of the dimensions after the first, if they are known.
 
     `from_host` says that the learner's host code allocated it. `is_variable` says that it is no
     array in the source, but a variable that the compiler keeps in local memory. `type` is NumPy's
@@ -34,25 +35,33 @@ class ArrayName:
     space: Space
     size: int
     item_bytes: int
-    row: int = 0
+    inner: tuple[int, ...] = ()
     dynamic: bool = False
     from_host: bool = False
     is_variable: bool = False
     type: str = ""
 
+    @property
+    def row(self) -> int:
+        """The length of a row if there are two dimensions, or else 0."""
+        return self.inner[0] if len(self.inner) == 1 else 0
+
     def element(self, offset: int) -> str:
         index = offset // self.item_bytes
         if not self.name.isidentifier():
             return f"element {index} of {self.name}"
-        if self.row and index >= 0:
-            return f"{self.name}[{index // self.row}][{index % self.row}]"
-        return f"{self.name}[{index}]"
+        places = ""
+        for length in reversed(self.inner if index >= 0 else ()):
+            index, place = divmod(index, length)
+            places = f"[{place}]{places}"
+        return f"{self.name}[{index}]{places}"
 
     @property
     def extent(self) -> str:
         count = self.size // self.item_bytes
-        if self.row:
-            return f"{count // self.row} x {self.row} elements"
+        if self.inner:
+            lengths = (count // math.prod(self.inner), *self.inner)
+            return f"{' x '.join(map(str, lengths))} elements"
         return f"{count} element{'' if count == 1 else 's'}"
 
 
@@ -73,9 +82,9 @@ def describe_array(
         size = setup.regions.size_of(window)
         return ArrayName("Triton's shared memory", own.space, size, access_bytes)
     if own:
-        code, row = _declared(source, own.name)
+        code, inner = _declared(source, own.name)
         size, item_bytes = setup.regions.size_of(window), int(code[1:] or access_bytes)
-        return ArrayName(own.name, own.space, size, item_bytes, row, own.size < 0, type=code)
+        return ArrayName(own.name, own.space, size, item_bytes, inner, own.size < 0, type=code)
     allocation = kernel.module.memory.in_window(window)
     if allocation is None:
         return ArrayName("an array", Space.GLOBAL, 0, access_bytes)
@@ -123,17 +132,21 @@ def _local_name(source: str, line: int | None) -> str | None:
     return names.pop() if len(names) == 1 else "a local array"
 
 
-def _declared(source: str, name: str) -> tuple[str, int]:
-    """NumPy's code for a shared array's type and the length of its rows, or "" and 0."""
-    dimensions = r"(?:\s*\[[^\]]*\])?(?:\s*\[([^\]]*)\])?\s*(?:[,;]|(\[))"
+def _declared(source: str, name: str) -> tuple[str, tuple[int, ...]]:
+    """NumPy's code for a shared array's type, and its inner dimensions. Either may be empty."""
+    dimensions = r"((?:\s*\[[^\]]*\])*)\s*[,;]"
     match = re.search(rf"__shared__\b([^;]*?)\b{re.escape(name)}\b{dimensions}", source)
     if match is None:
-        return "", 0
+        return "", ()
     words = re.findall(r"\w+", match[1])
     code = next((code for word, code in _SCALARS.items() if word in words), "")
     code = code.replace("i", "u") if "unsigned" in words else code
-    if not match[2] or match[3] or not code:
-        return code, 0
     constants = dict(re.findall(r"(?:#define\s+|\bint\s+)(\w+)[ \t=]+\(?(\d+)\)?\s*[;\n]", source))
-    terms = [constants.get(term.strip(), term.strip()) for term in match[2].split("+")]
-    return code, sum(map(int, terms)) if all(term.isdecimal() for term in terms) else 0
+    inner = tuple(_sum(each, constants) for each in re.findall(r"\[([^\]]*)\]", match[2])[1:])
+    return code, inner if code and all(inner) else ()
+
+
+def _sum(text: str, constants: dict[str, str]) -> int:
+    """The value of a length such as `TILE + 1`, or 0 if it is not so simple."""
+    terms = [constants.get(term.strip(), term.strip()) for term in text.split("+")]
+    return sum(map(int, terms)) if all(term.isdecimal() for term in terms) else 0

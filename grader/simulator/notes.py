@@ -11,6 +11,8 @@ from grader.simulator.machine.state import Op, Trouble
 
 #: How the note on an early `return` begins.
 RETURNED = "Some threads return before the barrier"
+#: In the note on a source that the simulated card could not compile.
+NEWER_ONLY = "uses something that only newer GPUs have"
 _AMPERE = re.compile(r"bf16|tf32|f64|m16n8k(16|32)")  # products that a T4 lacks
 
 
@@ -21,7 +23,7 @@ def notes_of(setup: Setup) -> tuple[str, ...]:
     if place := _needs_newer_gpu(setup, card.capability):
         name = "Colab's T4" if card is cards.T4 else f"an {card.name}"
         notes.append(
-            f"{place} uses something that only newer GPUs have. It does not compile for compute "
+            f"{place} {NEWER_ONLY}. It does not compile for compute "
             f"capability {card.capability[0]}.{card.capability[1]}, so it would not run on {name}."
         )
     if line := barrier_after_return(setup):

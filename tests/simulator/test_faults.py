@@ -285,3 +285,29 @@ def test_a_negative_index_is_not_blamed_on_the_size_of_dynamic_shared_memory():
     body = "extern __shared__ float d[]; d[t %s] = 1; __syncthreads(); y[t] = d[1];"
     assert "`shared=`" not in run(body % "- 1", shared=256)[1].faults[0].advice
     assert "`shared=`" in run(body % "+ 1", shared=256)[1].faults[0].advice
+
+
+HELPERS = """__device__ float get(const float* from, int at) { return from[at]; }
+__device__ float twice(const float* from, int at) { return 2 * get(from, at); }
+__device__ void put(float* to, int at, float value) { to[at] = value; }
+"""
+
+
+@pytest.mark.parametrize("debug", [False, True])
+@pytest.mark.parametrize(
+    ("body", "ending"),
+    [
+        ("y[t] = get(x, t);\ny[t] += get(x, t + n);", "1 was reached through the call on line 5."),
+        ("y[t] = twice(x, t + 1);\ny[t] += twice(x, 0);", "through the call on line 4."),
+        ("put(y, t, 1);\nput(y, t ^ 32, 2);", "3 was reached through the calls on lines 4 and 5."),
+        ("y[t] = get(x, t);\ny[t] += __ldg(x + t + n);", "x has 64 elements."),
+    ],
+)
+def test_a_fault_in_a_function_names_the_call(body, ending, debug):
+    assert run(body, before=HELPERS, debug=debug)[1].faults[0].message.endswith(ending)
+
+
+def test_an_element_is_named_in_every_dimension():
+    body = "__shared__ float s[2][4][7 + 1]; s[t / 32][t / 8 % 4][t % 8] = 1; __syncthreads();"
+    (fault,) = run(body + "y[t] = s[n / 32][1][3];")[1].faults
+    assert "read s[2][1][3]; s has 2 x 4 x 8 elements" in fault.message

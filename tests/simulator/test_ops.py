@@ -119,7 +119,16 @@ def test_conversions_are_rounded_once(mode, number, word):
 
 
 @pytest.mark.parametrize(
-    "opcode", ["add.sat.s32", "fma.rn.relu.f16", "prmt.b32.f4e", "frobnicate.u32"]
+    ("given", "expected"), [(1.5, 0x3E00), (-1.5, 0), (-0.0, 0), (-np.inf, 0), (np.nan, 0x7FFF)]
+)
+def test_relu_clamps_to_zero_and_keeps_a_nan(given, expected):
+    operands = (bits_of(np.float16(each)) for each in (given, 1, -0.0))
+    assert execute("fma.rn.relu.f16", *operands) & 0xFFFF == expected
+    assert execute("cvt.rn.relu.f16.f32", bits_of(np.float32(given))) & 0xFFFF == expected
+
+
+@pytest.mark.parametrize(
+    "opcode", ["add.sat.s32", "max.relu.s32", "prmt.b32.f4e", "frobnicate.u32"]
 )
 def test_an_unknown_modifier_is_never_ignored(opcode):
     assert operation(opcode) is None

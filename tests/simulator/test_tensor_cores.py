@@ -75,6 +75,7 @@ def test_a_product_is_right_and_counted(debug):
         ("fill_fragment(sum, 0.0f);", "", "uninitialized-read/variable", 15, "fill_fragment"),
         ("i < 256", "i < 255", "uninitialized-read/shared", 13, "tile[15][15]"),
         ("b + k * n", "b + (k + 8) * n", "out-of-bounds/global", 14, "whole tile"),
+        ("[0][0], 24", "[0][0], 16", "uninitialized-read/shared", 13, "padding included"),
         ("[0][0], 24", "[0][0], 20", "misaligned/leading-dimension", 13, "multiple of 8 "),
         ("[0][0], 24", "[0][4], 24", "misaligned/tile", 13, "starts at tile[0][4]"),
         ("warp = t / 32", "warp = t / 16 % 2", "barrier-divergence/tile", 14, "different pointers"),
@@ -90,7 +91,9 @@ def test_a_mistake_is_found(old, new, code, line, words, debug):
 
 
 def test_a_block_of_less_than_a_warp_is_named():
-    code, _, text = first_fault(multiply(PRODUCT, threads=16)[1])
+    outcome = multiply(PRODUCT, threads=16)[1]
+    code, _, text = first_fault(outcome)
+    assert len(outcome.faults) == 1  # and not one for each call
     assert code == "barrier-divergence/part-of-warp"
     assert "a multiple of 32" in text
 
@@ -245,9 +248,11 @@ def test_a_copy_that_is_waited_for_is_no_fault(a100, body, debug):
     [
         ("START(s); COMMIT;\ny[t] = s[t];", "race/copy", "Line 3 reads s[0] while a copy"),
         ("START(s); COMMIT; __syncthreads();\ny[t] = s[63 - t];", "race/copy", "2, thread 63"),
-        ("START(s); WAIT(0);\ny[t] = s[t];", "race/copy", "never commits"),
+        ("START(s); WAIT(0);\ny[t] = s[t];", "race/copy", "not committed before the wait on"),
         ("START(s); COMMIT;\ny[t] = s[t];", "race/copy", "never waits"),
-        ("START(s); COMMIT; COMMIT; WAIT(2);\ny[t] = s[t];", "race/copy", "too many groups"),
+        ("START(s); COMMIT; COMMIT; WAIT(2);\ny[t] = s[t];", "race/copy", "newest 2 groups"),
+        ("START(s); WAIT(0); COMMIT;\ny[t] = s[t];", "race/copy", "not committed"),
+        ("START(s); COMMIT;\ny[t] = s[t]; WAIT(0);", "race/copy", "reached no wait"),
         ("START(s); COMMIT;\ny[t] = s[t ^ 1]; WAIT(0);", "race/copy", "before the copy"),
         ("START(s); COMMIT; START(u); COMMIT; WAIT(1);\ny[t] = u[t];", "race/copy", "u[0]"),
         ("START(s); COMMIT;\ns[t] = 0; WAIT(0); y[t] = s[t];", "race/copy", "Line 3 writes s[0]"),
@@ -271,6 +276,46 @@ def test_a_mistake_with_a_copy_is_found(a100, body, code, words):
     found, line, text = first_fault(copying(body)[1])
     assert (found.replace("misaligned/", "misaligned/global"), line) == (code, 3)
     assert words in text
+
+
+def test_one_misplaced_wait_is_one_fault(a100):
+    body = """START(s); COMMIT;
+    for (int k = 0; k < n / 16; k++) {
+        START((k % 2 ? s : u)); COMMIT;
+        __syncthreads(); WAIT(1);
+        y[t] = (k % 2 ? u : s)[63 - t];
+        __syncthreads();
+    }"""
+    assert [fault.line for fault in copying(body)[1].faults] == [6, 6]  # for `s` and for `u`
+
+
+MBARRIER = r"""#define AT(b) "r"((unsigned)__cvta_generic_to_shared(b))
+#define INIT(b) asm volatile("mbarrier.init.shared.b64 [%0], 64;" :: AT(b) : "memory")
+#define GIVE(b) asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" :: AT(b) : "memory")
+#define PASS(b) for (int over = 0; !over;) asm volatile("{ .reg .pred p;" \
+    "mbarrier.test_wait.parity.shared.b64 p, [%1], 0; selp.s32 %0, 1, 0, p; }" \
+    : "=r"(over) : AT(b) : "memory")
+"""
+
+
+@pytest.mark.parametrize(
+    ("rest", "right"),
+    [
+        ("PASS(b); y[t] = s[63 - t];", True),
+        ("PASS(b + 1); y[t] = s[63 - t] + u[63 - t];", True),  # it tracks the earlier copy too
+        ("PASS(b); y[t] = u[t];", False),
+        ("y[t] = s[t];", False),
+        ("__syncthreads(); y[t] = s[63 - t];", False),
+    ],
+)
+def test_a_copy_that_is_given_to_a_barrier_needs_a_wait_there(a100, rest, right):
+    body = f"""__shared__ float s[64], u[64]; __shared__ long long b[2];
+    if (t < 2) INIT(b + t); __syncthreads();
+    START(s); GIVE(b); START(u); GIVE(b + 1);
+    {rest}"""
+    faults = run(body, before=MBARRIER + COPIES)[1].faults
+    assert [(each.detail, each.line) for each in faults] == ([] if right else [("copy", 4)])
+    assert right or "Line 3 gives the copy to a barrier" in faults[0].advice
 
 
 BLOCK = "auto block = cooperative_groups::this_thread_block();"
@@ -304,11 +349,12 @@ def test_the_libraries_for_copies(a100, start, wait):
         pytest.skip("NVIDIA's C++ libraries need NVRTC")
     headers = ("cuda/pipeline", "cuda/barrier", "cooperative_groups/memcpy_async.h")
     before = "".join(f"#include <{name}>\n" for name in ("cooperative_groups.h", *headers))
-    body = f"__shared__ float s[64]; {BLOCK} {start} if (n == 64) {{ {wait} }} y[t] = s[63 - t];"
+    body = f"__shared__ float s[64]; {BLOCK} {start} if (n == 64) {{ {wait} }}"
+    body += "else block.sync(); y[t] = s[63 - t];"
     arrays, outcome = run(body, before=before)
     assert outcome.faults == ()
     assert (arrays["y"] == arrays["x"][::-1]).all()
-    assert run(body, before=before, n=65)[1].faults[0].kind == "race"
+    assert run(body, before=before, n=65)[1].faults[0].detail == "copy"
 
 
 @pytest.mark.parametrize(

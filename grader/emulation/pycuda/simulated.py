@@ -2,12 +2,14 @@
 
 import functools
 import sys
+import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from grader.cuda import cards
 from grader.cuda.arguments import Value, packed
 from grader.cuda.names import plain_name
 from grader.cuda.shape import Shape
@@ -24,8 +26,9 @@ from grader.emulation.pycuda.checks.arrays import array_problems
 from grader.emulation.pycuda.checks.contents import Contents
 from grader.emulation.pycuda.errors import Status, failure
 from grader.emulation.torch import unwritten
-from grader.simulator import Allocation, Kernel, Run
+from grader.simulator import Allocation, Kernel, Module, Run
 from grader.simulator.footprints import Spans, Use
+from grader.simulator.notes import NEWER_ONLY
 from grader.simulator.unoptimised import hidden_faults
 
 
@@ -35,6 +38,7 @@ class ReportingEngine(FullSimulatorEngine):
         self.contents, self.order = Contents(self.memory), STREAMS.order
         self._lock = STREAMS.lock  # with two locks, a finalizer could take them in the wrong order
         self._pinned: dict[int, np.ndarray] = {}  # by host address; managed memory is here too
+        self._too_new: weakref.WeakSet[Module] = weakref.WeakSet()
 
     # Waiting
 
@@ -153,6 +157,7 @@ class ReportingEngine(FullSimulatorEngine):
             sys.stdout.write(run.printed)
         for problem in problems:
             warn(f"kernel {name}: {problem}")
+        self._check_card(name, kernel.inner.module, run)
         _report(name, run)
         STREAMS.add(f"kernel {name}", self._touches(loan, run), work=work)
         return run
@@ -172,6 +177,15 @@ class ReportingEngine(FullSimulatorEngine):
             raise DriverError(
                 error.status, f"kernel {plain_name(kernel.inner.name)}{problem}"
             ) from None
+
+    def _check_card(self, name: str, module: Module, run: Run) -> None:
+        """A real card's compiler would have refused the module. That is said once."""
+        note = next((note for note in run.notes if NEWER_ONLY in note), None)
+        if note and module not in self._too_new and not module.program.triton:
+            self._too_new.add(module)
+            if module.program.capability <= cards.A100.capability:
+                note += ' To write for a card that has it, call `grader.setup(device="A100")`.'
+            warn(f"kernel {name}: {note}", UserWarning)
 
     def _check_arrays(self, name: str, kernel: Kernel, loan: tensors.Loan, run: Run) -> list[str]:
         arrays = given_arrays(kernel, loan.arguments, run.footprints, self.contents)

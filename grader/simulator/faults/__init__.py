@@ -9,7 +9,7 @@ from grader.simulator import triton_words
 from grader.simulator.assemble import Setup
 from grader.simulator.faults import accesses, control, races, tiles
 from grader.simulator.faults.scene import Fault, Scene
-from grader.simulator.machine.state import Space, Trouble
+from grader.simulator.machine.state import Flag, Space, Trouble
 
 __all__ = ["KINDS", "Fault", "faults_of"]
 
@@ -64,12 +64,27 @@ _DETAILS = {
 _SPOIL_THE_REST = ("part-of-warp", "tile", "leading-dimension")
 
 
+def _cause(trouble: Trouble, fault: Fault, scene: Scene) -> object:
+    """It is the same for faults that repeat each other."""
+    event = scene.event
+    if trouble == Trouble.PART_OF_WARP:  # the same threads miss one call after another
+        return trouble, event["offset"], event["thread"], event["other_thread"]
+    if fault.kind == "race" and (scene.step.flags | scene.other.flags) & Flag.COPIED:
+        # One access comes too early or too late, whichever line started the copy.
+        access = scene.step if scene.other.flags & Flag.COPIED else scene.other
+        return "copy", access.line, event["window"]
+    lines = {fault.line, fault.other_line} if fault.kind == "race" else {fault.line}
+    return fault.kind, frozenset(lines), event["window"]
+
+
 def faults_of(setup: Setup, events: np.ndarray | None = None) -> list[Fault]:
     """Those of the launch or of `events`: root cause first, without repeats or consequences."""
     distinct: dict[object, Fault] = {}
+    spoilt: set[int | None] = set()
     for event in setup.faults[: setup.machine["fault_count"]] if events is None else events:
         trouble = Trouble(event["trouble"])
         fault = _WORDING[trouble](scene := Scene(setup, event))
+        fault = replace(fault, message=fault.message + scene.route(fault))
         if setup.kernel.module.program.triton:
             ops, apart = {scene.step.op, scene.other.op}, event["other_block"] != event["block"]
             source = setup.kernel.module.program.source
@@ -80,11 +95,11 @@ def faults_of(setup: Setup, events: np.ndarray | None = None) -> list[Fault]:
         space = "" if fault.space is None else Space(fault.space).name.lower()
         fault = replace(fault, detail=fault.detail or _DETAILS.get(trouble, space))
         fault = replace(fault, block=int(event["block"]))
-        lines = frozenset({fault.line, fault.other_line} if fault.kind == "race" else {fault.line})
-        distinct.setdefault((fault.kind, lines, int(event["window"])), fault)
+        distinct.setdefault(_cause(trouble, fault, scene), fault)
+        if fault.detail in _SPOIL_THE_REST:
+            spoilt.add(fault.line)
     faults = sorted(distinct.values(), key=lambda fault: KINDS.index(fault.kind))
-    if spoilt := {fault.line for fault in faults if fault.detail in _SPOIL_THE_REST}:
-        faults = [f for f in faults if f.detail in _SPOIL_THE_REST or f.line not in spoilt]
+    faults = [f for f in faults if f.detail in _SPOIL_THE_REST or f.line not in spoilt]
     if any(fault.kind in ("race", "barrier-divergence") for fault in faults):
         # A thread that runs ahead reads what another has not written yet.
         faults = [f for f in faults if f.kind != "uninitialized-read" or f.space != Space.SHARED]

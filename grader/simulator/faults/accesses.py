@@ -102,6 +102,11 @@ def unwritten_memory(s: Scene) -> Fault:
     if s.other.line != s.line:
         message += f" Line {s.other.line} uses the result."
     advice = "New memory does not start at zero. Which thread should have written it, and when?"
+    if s.step.opcode.startswith("wmma"):
+        advice = (
+            "A fragment always takes a whole tile. Was all of it written? Is the leading dimension "
+            "the number of elements from one row to the next, padding included?"
+        )
     if s.array.space == Space.SHARED and (line := barrier_after_return(s.setup)):
         advice = (
             f"{RETURNED} on line {line}, and do nothing after a "

@@ -5,7 +5,7 @@ import re
 from grader.cuda import limits
 from grader.cuda.source import blanked
 from grader.simulator.faults.scene import VERBS, Fault, Scene
-from grader.simulator.machine.state import Flag, Op, Variant
+from grader.simulator.machine.state import Clue, Flag, Op, Variant
 
 # A loop with no body, which can only be waiting for another thread.
 _WAITS = re.compile(r"(?<![}\s])\s*\bwhile\s*\([^;{}]*\)\s*(;|\{\s*\})")
@@ -80,19 +80,53 @@ def copy_in_flight(s: Scene) -> Fault:
         f"{s.where} {s.does} {s.element} while a copy to it may still be under way, in {s.who}. "
         f"On line {s.other.line}, {copier} started the copy, and it has not waited for it."
     )
-    advice = (
-        "An asynchronous copy is done only when its thread has committed it and waited for its "
-        "group. A barrier alone does not wait for it. "
+    return Fault("race", message, s.line, _about_the_copy(s), s.other.line, s.array.space)
+
+
+def _about_the_copy(s: Scene) -> str:
+    if s.event["clues"] & Clue.UNORDERED and s.step.op == Op.LOAD and _waits(s):
+        return (
+            f"No barrier lies between the two. If line {s.line} wants the earlier data, a barrier "
+            "must come after it and before the copy. If it wants the new data, the copying thread "
+            "must wait, and a barrier must follow."
+        )
+    advice = _why_in_flight(s)
+    if s.step.op != Op.LOAD:
+        return f"{advice} Should both write this element?"
+    if _given_to_barrier(s):
+        return advice
+    return f"{advice} Other threads can read it only after a barrier that follows the wait."
+
+
+def _waits(s: Scene) -> bool:
+    """Whether the kernel has any wait for a copy."""
+    steps = s.setup.kernel.listing.steps
+    return any(step.variant in (Variant.WAIT, Variant.ARRIVED) for step in steps)
+
+
+def _given_to_barrier(s: Scene) -> bool:
+    return s.setup.kernel.listing.steps[s.event["wait_pc"]].variant == Variant.ARRIVE
+
+
+def _why_in_flight(s: Scene) -> str:
+    wait = s.setup.kernel.listing.steps[s.event["wait_pc"]]
+    line = wait.kernel_line or wait.line
+    if _given_to_barrier(s):
+        return (
+            f"Line {line} gives the copy to a barrier or a pipeline, and no thread has waited for "
+            "that since. `__syncthreads()` does not wait for a copy."
+        )
+    if not s.event["wait_pc"]:
+        since = "It has reached no wait since then" if _waits(s) else "This kernel never waits"
+        return f"{since}, and a barrier alone does not wait for a copy."
+    if s.event["clues"] & Clue.UNCOMMITTED:
+        return (
+            f"The copy was not committed before the wait on line {line}, which covers only "
+            "committed copies."
+        )
+    newest = "group" if wait.offset == 1 else f"{wait.offset} groups"
+    return (
+        f"The wait on line {line} leaves the newest {newest} pending, and this copy with "
+        f"{'it' if wait.offset == 1 else 'them'}. Is that too many groups, or is this the wrong "
+        "stage? A loop must commit on every pass, even when nothing is left to copy."
     )
-    steps = [step for step in s.setup.kernel.listing.steps if step.op == Op.COPY]
-    groups_left = [step.offset for step in steps if step.variant == Variant.WAIT]
-    if not groups_left:
-        advice += "This kernel never waits."
-    elif min(groups_left) >= 0 and all(step.variant != Variant.COMMIT for step in steps):
-        advice += "This kernel never commits, and a wait for groups covers only committed copies."
-    else:
-        advice += "Does the wait leave too many groups pending?"
-    advice += " Other threads also need a barrier after the wait."
-    if s.neighbour != s.who:
-        advice += " If this line wants the earlier data, a barrier must come before the copy."
-    return Fault("race", message, s.line, advice, s.other.line, s.array.space)

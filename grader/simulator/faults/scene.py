@@ -60,3 +60,16 @@ class Scene:
             setup, self.event["window"], self.step.item_bytes or 1, self.line
         )
         self.element = self.array.element(self.offset)
+
+    def route(self, fault: Fault) -> str:
+        """Which call in the kernel led to each of the fault's lines that is in a function."""
+        calls: dict[int, set[int]] = {}
+        for step in (self.step, self.other) if fault.other_line else (self.step,):
+            if step.line and step.kernel_line and step.kernel_line != step.line:
+                calls.setdefault(step.line, set()).add(step.kernel_line)
+        return "".join(
+            f" Line {line} was reached through the "
+            f"{'calls on lines' if len(lines) > 1 else 'call on line'} "
+            f"{' and '.join(map(str, sorted(lines)))}."
+            for line, lines in calls.items()
+        )

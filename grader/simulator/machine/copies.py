@@ -3,6 +3,9 @@
 A copy is carried out at once, as a load and a store. Its destination is then marked as in flight,
 and any access to it is a fault. The wait removes the marks, and stamps the cells as if the thread
 wrote them only now. So another thread that reads them still needs a barrier after the wait.
+
+A copy that is given to an `mbarrier` is stamped at that point, since the barrier orders what came
+before it. Its marks stay until some thread has waited there.
 """
 
 from grader.simulator.machine import races
@@ -11,6 +14,8 @@ from grader.simulator.machine.report import report
 from grader.simulator.machine.state import (
     IN_FLIGHT,
     LANES,
+    SEVERAL,
+    Clue,
     Copy,
     Flag,
     Instruction,
@@ -76,6 +81,7 @@ def check_lane(m: Machine, w: Warp, region: Region, start: int, pc: int, lane: i
         return
     thread = w.first_thread + lane
     fault = m.faults[report(m, Trouble.COPY_IN_FLIGHT, pc, thread, region.window, start)]
+    fault.offset = start  # the spare record is not filled in
     for number in range(m.warp_count):
         other = m.warps[number]
         for index in range(other.copy_count):
@@ -87,6 +93,12 @@ def check_lane(m: Machine, w: Warp, region: Region, start: int, pc: int, lane: i
                 fault.offset = max(start, copy.offset)
                 fault.other_pc = copy.pc
                 fault.other_thread = other.first_thread + copy.lane
+                fault.wait_pc = copy.wait_pc
+                fault.clues = copy.clues
+    if region.can_race:
+        started = races.writer_of(region, fault.offset >> region.grain)
+        if not races.ordered(m, w, region, started, thread):
+            fault.clues |= Clue.UNORDERED
 
 
 def begin(m: Machine, w: Warp, pc: int, mask: int) -> None:
@@ -105,6 +117,7 @@ def begin(m: Machine, w: Warp, pc: int, mask: int) -> None:
             copy.region = index
             copy.offset = start
             copy.group = w.committed[lane]
+            copy.barrier = copy.wait_pc = copy.clues = 0
             w.copy_count += 1
             region.copies += 1
             region.written_end = min(region.written_end, start)
@@ -112,35 +125,84 @@ def begin(m: Machine, w: Warp, pc: int, mask: int) -> None:
 
 
 @hot
-def finish(m: Machine, w: Warp, copy: Copy) -> None:
+def stamp(m: Machine, w: Warp, copy: Copy) -> None:
     region = m.regions[copy.region]
-    words = m.code[copy.pc].count
-    region.copies -= 1
-    mark(region, copy.offset, words, 0)
     if region.can_race:
         region.changed_at = m.clock
-        stamp = races.stamp_of(m, copy.pc, w.first_thread + copy.lane, False)
-        for cell in range(copy.offset >> region.grain, (copy.offset + 4 * words) >> region.grain):
-            region.writers[cell] = stamp
+        now = races.stamp_of(m, copy.pc, w.first_thread + copy.lane, False)
+        end = copy.offset + 4 * m.code[copy.pc].count
+        for cell in range(copy.offset >> region.grain, end >> region.grain):
+            region.writers[cell] = now
 
 
-def wait(m: Machine, w: Warp, mask: int, groups_left: int) -> None:
+@hot
+def finish(m: Machine, w: Warp, copy: Copy) -> None:
+    region = m.regions[copy.region]
+    region.copies -= 1
+    mark(region, copy.offset, m.code[copy.pc].count, 0)
+    if not copy.barrier:
+        stamp(m, w, copy)
+
+
+@hot
+def keep(place: Copy, copy: Copy) -> None:
+    place.pc = copy.pc
+    place.lane = copy.lane
+    place.region = copy.region
+    place.offset = copy.offset
+    place.group = copy.group
+    place.barrier = copy.barrier
+    place.wait_pc = copy.wait_pc
+    place.clues = copy.clues
+
+
+def wait(m: Machine, w: Warp, pc: int, mask: int, groups_left: int) -> None:
     """With -1 `groups_left`, the copies that are in no group yet finish too."""
     kept = 0
     for index in range(w.copy_count):
         copy = w.copies[index]
-        if (mask >> copy.lane) & 1 and copy.group < w.committed[copy.lane] - groups_left:
+        waits = (mask >> copy.lane) & 1
+        if waits and copy.group < w.committed[copy.lane] - groups_left:
             finish(m, w, copy)
         else:
-            place = w.copies[kept]
-            place.pc = copy.pc
-            place.lane = copy.lane
-            place.region = copy.region
-            place.offset = copy.offset
-            place.group = copy.group
+            if waits and not copy.barrier:
+                copy.wait_pc = pc
+                copy.clues = Clue.UNCOMMITTED if copy.group == w.committed[copy.lane] else 0
+            keep(w.copies[kept], copy)
             kept += 1
     m.work += 8 * w.copy_count
     w.copy_count = kept
+
+
+def give_to_barrier(m: Machine, w: Warp, pc: int, mask: int) -> None:
+    """The barrier tracks all the earlier copies of these lanes."""
+    for index in range(w.copy_count):
+        copy = w.copies[index]
+        if (mask >> copy.lane) & 1:
+            barrier = address_of(w, m.code[pc], copy.lane)
+            if not copy.barrier:
+                stamp(m, w, copy)
+                copy.barrier = barrier
+                copy.wait_pc = pc
+            elif copy.barrier != barrier:
+                copy.barrier = SEVERAL
+    m.work += 8 * w.copy_count
+
+
+def pass_barrier(m: Machine, barrier: int) -> None:
+    """A thread has seen a phase of this barrier end. Which phase a copy belongs to is not known."""
+    for number in range(m.warp_count):
+        w = m.warps[number]
+        kept = 0
+        for index in range(w.copy_count):
+            copy = w.copies[index]
+            if copy.barrier == barrier or copy.barrier == SEVERAL:
+                finish(m, w, copy)
+            else:
+                keep(w.copies[kept], copy)
+                kept += 1
+        m.work += 8 * w.copy_count
+        w.copy_count = kept
 
 
 @cold
@@ -149,7 +211,16 @@ def execute(m: Machine, w: Warp, instruction: Instruction, pc: int, mask: int) -
         for lane in lanes(mask):
             w.committed[lane] += 1
     elif instruction.variant == Variant.WAIT:
-        wait(m, w, mask, instruction.offset)
+        wait(m, w, pc, mask, instruction.offset)
+    elif instruction.variant == Variant.ARRIVE:
+        give_to_barrier(m, w, pc, mask)
+    elif instruction.variant == Variant.ARRIVED:
+        last = 0
+        for lane in lanes(mask):
+            barrier = address_of(w, instruction, lane)
+            if barrier != last:
+                pass_barrier(m, barrier)
+            last = barrier
     else:
         begin(m, w, pc - 1, mask)
         m.work += 300

@@ -106,7 +106,10 @@ _RELATIONS = (
     | {"num": LESS | EQUAL | GREATER, "nan": UNORDERED}
 )
 _CLASSES = ("finite", "infinite", "number", "notanumber", "normal", "subnormal")
-_FLAGS = ("ftz", "sat", "approx", "full", "NaN", "wide", "l", "r", "wrap", "clamp", "shiftamt")
+_FLAGS = (
+    *("ftz", "sat", "relu", "approx", "full", "NaN"),
+    *("wide", "l", "r", "wrap", "clamp", "shiftamt"),
+)
 # A modifier that is not here changes the meaning in a way that is not simulated.
 _MODIFIERS = {*_MODES, *(f"{mode}i" for mode in _MODES), *_RELATIONS, *_CLASSES, *_FLAGS}
 
@@ -155,6 +158,10 @@ def saturated(x: float, *, write: Function) -> int:
     return int(write(floating.saturate(x)))
 
 
+def rectified(x: float, *, write: Function) -> int:
+    return int(write(0.0 if x <= 0.0 else x))  # a NaN stays one
+
+
 @functools.cache
 def operation(opcode: str) -> tuple[int, tuple[str, ...]] | None:
     """The address of the opcode's native function and its operands' types; None if unknown."""
@@ -171,6 +178,10 @@ def operation(opcode: str) -> tuple[int, tuple[str, ...]] | None:
     write = _bind(_WRITERS.get(result, formats.extend), settings | _width(result))
     if "sat" in modifiers and result in FLOAT_TYPES:
         write = partial(saturated, write=write)
+    if "relu" in modifiers:
+        if result not in FLOAT_TYPES:
+            return None
+        write = partial(rectified, write=write)
     read = tuple(_bind(_READERS.get(t, formats.extend), settings | _width(t)) for t in operands)
     compute = _bind(compute, settings)
     step = partial(one_lane, compute=compute, read=read, count=len(read), write=write)

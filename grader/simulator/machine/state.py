@@ -55,7 +55,7 @@ class Variant(IntEnum):
     UP, DOWN, BUTTERFLY, INDEX = range(17, 21)
     ALL, ANY, UNIFORM, BALLOT, COUNT = range(21, 26)
     PRINT, ASSERT, BLOCK, BIT_FIELD = range(26, 30)
-    TILE, COMMIT, WAIT, ARRIVE = range(30, 34)
+    TILE, COMMIT, WAIT, ARRIVE, ARRIVED = range(30, 35)
 
 
 class Flag(IntFlag):
@@ -99,6 +99,13 @@ class Trouble(IntEnum):
     MISALIGNED_TILE = 17
     MISALIGNED_ROWS = 18
     COPY_IN_FLIGHT = 19
+
+
+class Clue(IntFlag):
+    """What else is known of a `COPY_IN_FLIGHT`."""
+
+    UNCOMMITTED = 1  # the copy was in no group at its thread's last wait
+    UNORDERED = 2  # no barrier lies between the start of the copy and the access
 
 
 class Status(IntEnum):
@@ -253,6 +260,9 @@ class Event(Record):
     other_pc: int
     other_block: int
     other_thread: int
+    # Only for a `COPY_IN_FLIGHT`. See `Copy`.
+    wait_pc: int
+    clues: int
 
 
 class PendingRead(Record):
@@ -272,6 +282,9 @@ class Copy(Record):
     region: int
     offset: int
     group: int
+    barrier: int  # the address of the `mbarrier` that tracks it, `SEVERAL`, or 0
+    wait_pc: int  # where it was given to that; or else the last wait that left it in flight, or 0
+    clues: int
 
 
 class Warp(Record):
@@ -406,6 +419,8 @@ class Machine(Record):
 
 #: A bit in `Region.written`: an asynchronous copy may still change this byte.
 IN_FLIGHT = 4
+#: As a `Copy.barrier`: more than one tracks it.
+SEVERAL = -1
 #: The width of each of an `mbarrier`'s two counts.
 ARRIVAL_BITS = 20
 MAX_PENDING = 8192

@@ -25,8 +25,7 @@ def copy(frame: Frame, parts: list[str], operands: Sequence[str]) -> None:
         case ["async", "wait_all"], []:
             frame.emit(Op.COPY, variant=Variant.WAIT, offset=_EVEN_UNGROUPED)
         case ["async", "mbarrier"], [place]:
-            # The copies end here. Other threads learn of that only through the barrier.
-            frame.emit(Op.COPY, variant=Variant.WAIT, offset=_EVEN_UNGROUPED)
+            frame.emit(Op.COPY, variant=Variant.ARRIVE, **transfers.access(frame, parts, place))
             _arrive(frame, parts, "_", place, "1" if "noinc" in parts else "0")
         case _:
             raise Unsupported("bulk copies and the tensor memory accelerator (TMA)", frame.line)
@@ -54,7 +53,10 @@ def barrier(frame: Frame, parts: list[str], operands: Sequence[str]) -> None:
             frame.compute("shr.u64", state, state, _PHASE)
             frame.compute("xor.b64", state, state, phase)
             frame.compute("and.b64", state, state, "1")
-            frame.compute("setp.ne.u32", result, state, "0")
+            ended = frame.where("setp.ne.u32", state, "0")
+            at = transfers.access(frame, parts, place)
+            frame.emit(Op.COPY, variant=Variant.ARRIVED, guard=ended, negated=False, **at)
+            frame.compute("mov.b64", result, ended)
         case ["pending_count"], [result, state]:
             frame.compute("and.b64", result, state, str(2**ARRIVAL_BITS - 1))
         case _:

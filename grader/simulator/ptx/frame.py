@@ -83,6 +83,8 @@ class Frame:
         self.exit: Label | None = None
         self.depth: int = caller.depth + 1 if caller else 0
         self.line: int | None = caller.line if caller else None
+        self._called_from: int | None = caller.kernel_line if caller else None
+        self.kernel_line: int | None = self._called_from
         self.statement = 0
         self.guard, self.negated = NOTHING, False
         self._temporaries, self._opcode = 0, ""
@@ -128,6 +130,7 @@ class Frame:
     def begin(self, statement: Statement) -> None:
         self._temporaries, self._opcode = 0, statement.opcode
         self.line = statement.line or self.line
+        self.kernel_line = self._called_from or statement.outer_line or self.kernel_line
         self.negated = statement.guard.startswith("!")
         guard = statement.guard.lstrip("!")
         self.require(not guard or guard in self.registers)
@@ -154,7 +157,8 @@ class Frame:
         usual: dict[str, Any] = {"guard": self.guard, "negated": self.negated}
         if self.builder.unit.debug:
             usual |= {"copy": self.copy, "statement": self.statement}
-        self.builder.code.append(Step(op, line=self.line, **(usual | fields)))
+        step = Step(op, line=self.line, kernel_line=self.kernel_line, **(usual | fields))
+        self.builder.code.append(step)
 
     def compute(
         self, opcode: str, result: str | int | None, *operands: str | int, **more: Any

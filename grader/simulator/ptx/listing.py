@@ -29,6 +29,7 @@ class Step:
     counted: bool = True  # false for a branch that a GPU does not have
     target: "Label | None" = None
     line: int | None = None
+    kernel_line: int | None = None  # `line`, or in an inlined function the call that led to it
     opcode: str = ""
     # Compilers pack an undefined half into a word when they will not use that half.
     tolerates_undefined: bool = False

@@ -80,6 +80,16 @@ def test_machine_code_for_another_card_does_not_load(cuda, device, options):
         kernel(ARCH, **options)
 
 
+@pytest.mark.parametrize(("device", "count"), [("T4", 1), ("A100", 0)])
+def test_a_source_for_a_newer_card_runs_with_one_warning(cuda, recwarn, device, count):
+    grader.setup(explain=False, device=device)
+    function = kernel("__global__ void k(int* y) {\n*y = __reduce_add_sync(1, 5); }")
+    assert result_of(cuda, function) == result_of(cuda, function) == 5
+    said = [str(each.message) for each in recwarn]
+    assert len(said) == count
+    assert all("Line 2 uses" in each and 'device="A100"' in each for each in said)
+
+
 def test_pycuda_overrules_an_architecture_in_the_options(cuda):
     with pytest.warns(UserWarning, match="incompatible redefinition for option"):
         assert result_of(cuda, kernel(ARCH, options=["-arch=sm_80"])) == 750
