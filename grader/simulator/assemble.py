@@ -81,7 +81,7 @@ class Setup:
             "warp_count": len(warps),
             "block_allowance": limits.DRY_RUN_WORK if dry_run else limits.BLOCK_WORK,
             "repeats_allowed": limits.REPEATED_STORES * shape.threads,
-            "repeats_loads": is_triton,
+            "is_triton": is_triton,
             "regions": self.regions.records,
             "private_count": self.regions.private_count,
             "region_of_window": self.regions.of_window,

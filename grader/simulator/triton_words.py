@@ -44,8 +44,8 @@ def advice_on(
     if not between_programs:
         return (
             "The elements of a block are worked on at the same time. Do two of its offsets lead to "
-            "one element? If a line needs what an earlier one stored, put `tl.debug_barrier()` "
-            "between them."
+            "one element? If a line needs what an earlier one stored, or must read an element "
+            "before a later one overwrites it, put `tl.debug_barrier()` between them."
         )
     start = "Programs run at the same time, in any order."
     if ops == {Op.STORE}:

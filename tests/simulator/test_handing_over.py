@@ -82,6 +82,14 @@ RACING = {
         "if (t == 0) { if (b) while (!f[b - 1]); y[b] = b ? y[b - 1] : 0; f[b] = 1; }",
         "`__threadfence()`",
     ),
+    "the first block clears a sum that all add to": (
+        "if (t == 0) { if (i == 0) c[0] = 0; __threadfence(); atomicAdd(c, 1); }",
+        "c[0]",
+    ),
+    "what an earlier block learnt does not count": (
+        "if (t == 0) { y[0] += 1; __threadfence(); y[1 + blockIdx.x] = atomicAdd(c, 1); }",
+        "y[0]",
+    ),
     "a flag that is not volatile": (
         "int b = blockIdx.x; if (t == 0) { if (b) while (!c[b - 1]) __threadfence(); c[b] = 1; }",
         "`volatile`",

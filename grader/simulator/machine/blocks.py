@@ -121,8 +121,9 @@ def grant_turns(m: Machine) -> int:
 def after_round(m: Machine) -> None:
     """No warp can go on by itself. Wake those that poll, pass a barrier, or end the block."""
     m.warp = first_warp(m)
-    if m.gives_way and grant_turns(m):
-        m.status = Status.GAVE_WAY
+    if grant_turns(m):
+        m.status = Status.GAVE_WAY if m.at_atomic else Status.RUNNING
+        m.at_atomic = False
         return
     polling = False
     stuck = at_barrier = -1

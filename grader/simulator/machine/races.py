@@ -89,7 +89,8 @@ def handed_over(m: Machine, earlier: int, thread: int) -> int:
     released = max(m.released[row], m.released[row + 1 + thread_of(earlier)])
     if time >= m.block_start:
         released = m.fenced[thread_of(earlier)]
-    return time < released and time < max(m.acquired[thread], m.block_acquired)
+    acquired = max(m.acquired[thread], m.block_acquired)  # it may be left from an earlier block
+    return time < released and time < acquired and acquired >= m.block_start
 
 
 @hot
@@ -120,6 +121,13 @@ def is_idiom(m: Machine, read: Instruction, write: Instruction) -> int:
     return read.flags & Flag.VOLATILE and signals
 
 
+def overwrites_anothers(m: Machine, region: Region, cell: int, earlier: int, stamp: int) -> int:
+    """Whether this is a store to a cell that only one thread has read, in another warp."""
+    alone = earlier == reader_of(region, cell, False) and not reader_of(region, cell, True)
+    apart = thread_of(earlier) >> 5 != thread_of(stamp) >> 5
+    return m.code[stamp & (ATOMIC - 1)].op == Op.STORE and alone and apart
+
+
 @cold
 def report_race(m: Machine, region: Region, cell: int, earlier: int, stamp: int) -> None:
     pc = stamp & (ATOMIC - 1)
@@ -130,9 +138,10 @@ def report_race(m: Machine, region: Region, cell: int, earlier: int, stamp: int)
         return
     if is_idiom(m, now, before) or is_idiom(m, before, now) or (now.reported >> Trouble.RACE) & 1:
         return
-    if m.repeats_loads and region.space == Space.GLOBAL and earlier >> TIME_SHIFT >= m.block_start:
+    if m.is_triton and region.space == Space.GLOBAL and earlier >> TIME_SHIFT >= m.block_start:
         load_comes_first = m.code[min(pc, other_pc)].op == Op.LOAD
-        if load_comes_first:  # a program changes its own elements in place
+        # Spare threads repeat the loads of a program that changes its own elements in place.
+        if load_comes_first and not overwrites_anothers(m, region, cell, earlier, stamp):
             return
     offset = cell << region.grain
     fault = m.faults[report(m, Trouble.RACE, pc, thread_of(stamp), region.window, offset)]

@@ -139,7 +139,7 @@ class GivesWay(IntEnum):
 
 
 class Turn(IntEnum):
-    """Where a warp is with the atomic that it gives way at."""
+    """Where a warp is with the instruction that it gives way at."""
 
     NOT_THERE = 0
     WAITING = 1
@@ -349,6 +349,7 @@ class Machine(Record):
     warp: int
     warps_reversed: int
     gives_way: int
+    at_atomic: int  # whether a warp waits for its turn at one, and other blocks may go first
 
     # Work depends on the kernel alone. A unit takes at most about a nanosecond.
     work: int
@@ -380,7 +381,7 @@ class Machine(Record):
     acquired: I64
     block_acquired: int
     repeats_allowed: int  # how many more stores may repeat another thread's in global memory
-    repeats_loads: int  # whether spare threads load what others do and drop it, as in Triton
+    is_triton: int  # then spare threads load what others do, and drop it
 
     whole_warps: int  # whether `whole_warp` may be used
     pending: PendingRead

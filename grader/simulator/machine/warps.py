@@ -143,12 +143,21 @@ def is_signal(instruction: Instruction) -> int:
     return instruction.op != Op.LOAD and instruction.flags & (Flag.INDIVISIBLE | Flag.VOLATILE)
 
 
-def waits_for_turn(w: Warp, instruction: Instruction) -> int:
-    """Before each atomic, a warp lets all the others run up to theirs."""
-    if not instruction.flags & (Flag.INDIVISIBLE | Flag.VOLATILE):
+@hot
+def waits_for_turn(m: Machine, w: Warp, instruction: Instruction, active: int) -> int:
+    """Before each atomic, a warp may let all the others run up to theirs.
+
+    Triton's warps do so before each write to global memory. Several may load one element, and
+    the compiler counts on their all getting it before its owner changes it.
+    """
+    in_turns = m.gives_way == GivesWay.AT_ATOMICS and active
+    at_atomic = in_turns and instruction.flags & (Flag.INDIVISIBLE | Flag.VOLATILE)
+    writes = instruction.op != Op.LOAD and not instruction.flags & Flag.SHARED_ADDRESS
+    if not (at_atomic or (m.is_triton and writes)) or w.turn == Turn.GRANTED:
         return False
-    w.turn = Turn.NOT_THERE if w.turn == Turn.GRANTED else Turn.WAITING
-    return w.turn == Turn.WAITING
+    w.turn = Turn.WAITING
+    m.at_atomic |= at_atomic
+    return True
 
 
 def run_lanes(m: Machine, w: Warp, mask: int, pc: int, next_lowest: int) -> int:
@@ -162,19 +171,20 @@ def run_lanes(m: Machine, w: Warp, mask: int, pc: int, next_lowest: int) -> int:
         instruction = m.code[pc]
         active = enabled(m, w, instruction, pc, mask)
         m.work += 8 + width
-        if m.usage:
+        if int(m.usage) and w.turn != Turn.GRANTED:
             profiling.note(m, w, pc, active)
         op = instruction.op
         if op == Op.COMPUTE:
             compute(m, w, instruction, pc, active)
         elif op <= Op.ATOMIC:
-            if m.gives_way == GivesWay.AT_ATOMICS and active and waits_for_turn(w, instruction):
+            if waits_for_turn(m, w, instruction, active):
                 break
             if not (m.whole_warps and whole_warp.transfer(m, w, pc, active)):
                 access(m, w, pc, active)
             m.work += 30 + 16 * width * instruction.count
             if m.status != Status.RUNNING:
                 break
+            w.turn = Turn.NOT_THERE
             if m.has_unsignalled and active and is_signal(instruction):
                 races.signal(m)
             w.polls += instruction.flags & Flag.POLLS != 0

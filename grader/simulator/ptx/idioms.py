@@ -11,8 +11,11 @@ TICKET_REACH, BIT_FIELD_REACH = 200, 8
 
 def mark(steps: Sequence[Step]) -> None:
     fenced = any(step.op == Op.FENCE for step in steps)
+    read = {slot for s in steps for slot in (s.a, s.b, s.c, s.e, *s.values)}
     for pc, step in enumerate(steps):
-        if step.op == Op.ATOMIC and _is_ticket(step, steps[pc + 1 : pc + TICKET_REACH], fenced):
+        if step.op == Op.ATOMIC and step.d not in read:
+            step.flags &= ~Flag.POLLS  # the thread learns nothing from it
+        elif step.op == Op.ATOMIC and _is_ticket(step, steps[pc + 1 : pc + TICKET_REACH], fenced):
             step.flags |= Flag.TICKET
         elif step.op == Op.LOAD or step.variant == Variant.MOVE:
             _mark_bit_field(step, steps[pc + 1 : pc + BIT_FIELD_REACH])

@@ -103,6 +103,35 @@ def hinted(x_ptr, y_ptr):
     tl.store(y_ptr + offsets, x.to(tl.float8e5).to(tl.float32), cache_modifier=".cs")
 
 
+@triton.jit
+def bump(x_ptr, total_ptr, BLOCK: tl.constexpr, REVERSE: tl.constexpr):
+    offsets = tl.arange(0, BLOCK)
+    x = tl.load(x_ptr + (BLOCK - 1 - offsets if REVERSE else offsets))
+    tl.store(x_ptr + offsets, x + 1)
+    tl.store(total_ptr, tl.sum(x))
+
+
+@triton.jit
+def count(sum_ptr, count_ptr):
+    tl.atomic_add(sum_ptr, 1.0)
+    tl.store(count_ptr, tl.load(count_ptr) + 1)
+    tl.atomic_add(sum_ptr, 1.0)
+
+
+@triton.jit
+def locked_sum(y_ptr, lock_ptr, begun_ptr):
+    offsets, value = tl.arange(0, 128), tl.full((128,), 1.0, tl.float32)
+    while tl.atomic_cas(lock_ptr, 0, 1) == 1:
+        pass
+    if tl.load(begun_ptr) == 0:
+        tl.atomic_xchg(begun_ptr, 1)
+    else:
+        value += tl.load(y_ptr + offsets)
+    tl.store(y_ptr + offsets, value)
+    tl.debug_barrier()
+    tl.atomic_xchg(lock_ptr, 0)
+
+
 def tuned(kernel, *blocks, **options):
     configs = [triton.Config({"BLOCK": block}) for block in blocks]
     return triton.autotune(configs, key=["n"], **options)(kernel)

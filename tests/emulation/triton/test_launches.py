@@ -54,6 +54,25 @@ def test_spare_threads_do_not_race_with_a_change_in_place():
     assert torch.equal(x, expected)
 
 
+def test_spare_threads_get_the_values_from_before_a_change_in_place(emulated):
+    x, y = torch.ones(64, device="cuda"), torch.empty(1, device="cuda")
+    kernels.bump[(1,)](x, y, BLOCK=64, REVERSE=False)
+    assert (x.tolist(), y.item()) == ([2] * 64, 64)
+
+
+def test_a_program_races_with_itself_if_it_moves_elements_in_place(emulated):
+    with pytest.warns(KernelWarning, match="race on x_ptr.*before a later one overwrites it"):
+        kernels.bump[(1,)](numbers(128), numbers(1), BLOCK=128, REVERSE=True)
+
+
+def test_a_lock_orders_programs_and_other_atomics_do_not(emulated):
+    y, flags = torch.empty(128, device="cuda"), torch.zeros(2, 4, dtype=torch.int32, device="cuda")
+    kernels.locked_sum[(3,)](y, *flags)
+    assert y.tolist() == [3] * 128
+    with pytest.warns(KernelWarning, match="races with itself on count_ptr"):
+        kernels.count[(2,)](numbers(1), numbers(1))
+
+
 @pytest.mark.parametrize("view", [lambda x: x.T, lambda x: x[3:, 1::2]])
 def test_views_are_read_through_their_strides(view):
     x = view(numbers(12, 12))
