@@ -71,6 +71,8 @@ class Mismatch:
                 "Make it the first parameter, or pass the missing padding before it: "
                 f"`np.zeros({self.padding}, np.uint8)`."
             )
+        if self.parameter.type in ("half", "__half"):
+            return "PyCUDA can pass a `half` only as its bits: `np.float16(...).view(np.uint16)`."
         return RAW_BYTES
 
 

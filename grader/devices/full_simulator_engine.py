@@ -82,8 +82,15 @@ class FullSimulatorEngine(InOrderEngine):
 
     def check_block(self, kernel: LoadedKernel, block: Triple) -> None:
         self.enter()
-        if shape_problem(Shape((1, 1, 1), block), kernel.inner.max_threads):
+        shape, most = Shape((1, 1, 1), block), kernel.inner.max_threads
+        if shape_problem(shape):
             raise DriverError("INVALID_VALUE")
+        if shape_problem(shape, most):
+            raise DriverError(
+                "INVALID_VALUE",
+                f"The block has {shape.block_threads} threads, but this kernel's "
+                f"`__launch_bounds__` allows {most}.",
+            )
 
     def launch(
         self, kernel: LoadedKernel, shape: Shape, arguments: Sequence[Value], stream: Any = None

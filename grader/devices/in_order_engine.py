@@ -353,7 +353,13 @@ class InOrderEngine:
             KernelAttribute.PREFERRED_SHARED_MEMORY_CARVEOUT: range(-1, 101),
         }
         if value not in allowed.get(number, ()):
-            raise DriverError("INVALID_VALUE")
+            if number != KernelAttribute.MAX_DYNAMIC_SHARED_SIZE_BYTES:
+                raise DriverError("INVALID_VALUE")
+            raise DriverError(
+                "INVALID_VALUE",
+                f"On the {cards.current().name}, this kernel can have up to {spare} bytes of "
+                "dynamic shared memory.",
+            )
         kernel.attributes[number] = value
         kernel.opted_in |= number == KernelAttribute.MAX_DYNAMIC_SHARED_SIZE_BYTES
 

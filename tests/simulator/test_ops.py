@@ -118,13 +118,23 @@ def test_conversions_are_rounded_once(mode, number, word):
     assert value_of(raw, np.float16) == rounded(Fraction(number), np.float16, mode)
 
 
+@pytest.mark.parametrize(("half", "first", "second"), [("lo", "s", "u"), ("hi", "u", "s")])
+@seeded
+@given(words, words)
+def test_a_dot_product_of_two_pairs(half, first, second, a, b):
+    shorts = np.uint64([a]).view(np.int16 if first == "s" else np.uint16)[:2]
+    small = np.uint64([b]).view(np.int8 if second == "s" else np.uint8)[2 * (half == "hi") :][:2]
+    expected = 7 + int(shorts.astype(int) @ small.astype(int))
+    assert execute(f"dp2a.{half}.{first}32.{second}32", a, b, 7) % 2**32 == expected % 2**32
+
+
 @pytest.mark.parametrize(
-    ("given", "expected"), [(1.5, 0x3E00), (-1.5, 0), (-0.0, 0), (-np.inf, 0), (np.nan, 0x7FFF)]
+    ("number", "expected"), [(1.5, 0x3E00), (-1.5, 0), (-0.0, 0), (-np.inf, 0), (np.nan, 0x7FFF)]
 )
-def test_relu_clamps_to_zero_and_keeps_a_nan(given, expected):
-    operands = (bits_of(np.float16(each)) for each in (given, 1, -0.0))
+def test_relu_clamps_to_zero_and_keeps_a_nan(number, expected):
+    operands = (bits_of(np.float16(each)) for each in (number, 1, -0.0))
     assert execute("fma.rn.relu.f16", *operands) & 0xFFFF == expected
-    assert execute("cvt.rn.relu.f16.f32", bits_of(np.float32(given))) & 0xFFFF == expected
+    assert execute("cvt.rn.relu.f16.f32", bits_of(np.float32(number))) & 0xFFFF == expected
 
 
 @pytest.mark.parametrize(

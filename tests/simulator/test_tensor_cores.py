@@ -80,7 +80,7 @@ def test_a_product_is_right_and_counted(debug):
         ("[0][0], 24", "[0][4], 24", "misaligned/tile", 13, "starts at tile[0][4]"),
         ("warp = t / 32", "warp = t / 16 % 2", "barrier-divergence/tile", 14, "different pointers"),
         ("mma_sync(", "if (t % 32 < 8) mma_sync(", "barrier-divergence/part-of-warp", 15, "Only 8"),
-        ("row * n + 16 * warp", "16 * warp", "race/global", 18, "races with itself on c"),
+        ("row * n + 16 * warp", "16 * warp", "race/global", 18, "Does each warp have its own"),
     ],
 )
 def test_a_mistake_is_found(old, new, code, line, words, debug):
@@ -88,6 +88,19 @@ def test_a_mistake_is_found(old, new, code, line, words, debug):
     assert found == code
     assert words in text
     assert at == line or code == "race/shared"  # either line of a race may come second
+
+
+def test_a_tile_in_a_local_array_is_explained():
+    if front_end().name != "NVRTC":
+        pytest.skip("it is NVRTC that puts an abort there")
+    own = "half own[256] = {b[t]}; load_matrix_sync(right, own, 16);"
+    source = PRODUCT.replace("load_matrix_sync(right, b + k * n + 16 * warp, n);", own)
+    assert "must lie in shared or global memory" in first_fault(multiply(source)[1])[2]
+
+
+def test_two_powers_of_two_in_one_word():
+    arrays, _ = run('asm("ex2.approx.f16x2 %0, %1;" : "=r"(c[0]) : "r"(0xBC004200));', threads=1)
+    assert arrays["c"][:1].view(np.float16).tolist() == [8, 0.5]
 
 
 def test_a_block_of_less_than_a_warp_is_named():

@@ -4,6 +4,7 @@ from grader.cuda import limits
 from grader.simulator.faults.scene import Fault, Scene
 from grader.simulator.machine.state import Flag
 
+_LOCAL_TILE = "wmma load or store on local memory"  # in NVRTC's warning
 _ALL_MUST_ARRIVE = (
     "Every thread of a block must reach the same `__syncthreads()`, unless it has returned. "
 )
@@ -60,7 +61,13 @@ def stack_overflow(s: Scene) -> Fault:
 
 
 def trap(s: Scene) -> Fault:
-    return Fault("assertion", f"{s.where} aborts the kernel, in {s.who}.", s.line)
+    advice = ""
+    if _LOCAL_TILE in s.setup.kernel.module.program.log:
+        advice = (
+            "The compiler puts an abort in place of a wmma load or store on a thread's own array. "
+            "A tile must lie in shared or global memory."
+        )
+    return Fault("assertion", f"{s.where} aborts the kernel, in {s.who}.", s.line, advice)
 
 
 def endless(s: Scene) -> Fault:

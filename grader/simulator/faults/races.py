@@ -37,6 +37,11 @@ def race(s: Scene) -> Fault:
             "An atomic with the scope of a block, such as `atomicAdd_block`, is indivisible only "
             "for the threads of that block. Which threads update this element?"
         )
+    elif s.step.opcode.startswith("wmma.store") and not lines[1:]:
+        advice = (
+            "A warp stores a whole tile. Does each warp have its own, and is the leading dimension "
+            "the number of elements from one row to the next?"
+        )
     elif s.step.op == s.other.op == Op.STORE and not lines[1:]:
         advice = (
             "Should both write this element? If each thread is to have its own, look at the index "
@@ -116,9 +121,13 @@ def _why_in_flight(s: Scene) -> str:
             f"Line {line} gives the copy to a barrier or a pipeline, and no thread has waited for "
             "that since. `__syncthreads()` does not wait for a copy."
         )
+    if not _waits(s):
+        return "This kernel never waits, and a barrier alone does not wait for a copy."
     if not s.event["wait_pc"]:
-        since = "It has reached no wait since then" if _waits(s) else "This kernel never waits"
-        return f"{since}, and a barrier alone does not wait for a copy."
+        return (
+            "It has reached no wait since then, and a barrier alone does not wait for a copy. Does "
+            "the wait come too late, or does the copy go to a stage that is still in use?"
+        )
     if s.event["clues"] & Clue.UNCOMMITTED:
         return (
             f"The copy was not committed before the wait on line {line}, which covers only "

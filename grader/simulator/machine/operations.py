@@ -59,6 +59,7 @@ _INTEGER: dict[str, tuple[str, Function]] = {
     "prmt": ("tttt", integer.permute_bytes),
     "lop3": ("ttttt", integer.truth_table),
     "dp4a": ("tttt", integer.dot_bytes),
+    "dp2a": ("tttt", integer.dot_halves),
     "fns": ("tttt", integer.nth_set_bit),
     "setp": ("ptt", integer.compare),
     "add_with": ("tttp", integer.sum_with_carry),

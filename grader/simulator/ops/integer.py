@@ -187,6 +187,15 @@ def dot_bytes(a: int, b: int, c: int, *, first_signed: bool, signed: bool) -> in
     return c
 
 
+def dot_halves(a: int, b: int, c: int, *, first_signed: bool, signed: bool, upper: bool) -> int:
+    """The two 16-bit halves of `a`, with the lower or the upper two bytes of `b`."""
+    for position in range(2):
+        x = (a << 48 - 16 * position) >> 48
+        y = (b << (40 if upper else 56) - 8 * position) >> 56
+        c += (x if first_signed else x & 65535) * (y if signed else y & 255)
+    return c
+
+
 def nth_set_bit(mask: int, base: int, offset: int) -> int:
     offset = offset << 32 >> 32
     if offset == 0:

@@ -169,7 +169,7 @@ def _in_windows(frame: Frame, operands: Sequence[str], windows: list[int]) -> No
 
 def _pairs(frame: Frame, parts: list[str], operands: Sequence[str]) -> None:
     """Two halves in one word."""
-    opcode = ".".join(part.removesuffix("x2") for part in parts)
+    opcode = ".".join(part.removesuffix("x2") if part in PAIR_TYPES else part for part in parts)
     result, *sources = operands
     if parts[0] == "cvt":
         halves = [frame.compute(opcode, None, source) for source in reversed(sources)]

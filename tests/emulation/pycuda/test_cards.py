@@ -58,7 +58,7 @@ def test_more_shared_memory_needs_the_attribute(cuda, device, most):
     refusal = f"(?s)cuLaunchKernel failed: invalid argument.*SHARED_SIZE_BYTES .* up to {most} on"
     with pytest.raises(cuda.LogicError, match=refusal):
         result_of(cuda, function, np.int32(most), shared=most)
-    with pytest.raises(cuda.LogicError, match="invalid argument"):
+    with pytest.raises(cuda.LogicError, match=f"(?s)invalid argument.*up to {most} bytes"):
         function.set_attribute(attribute, most + 1)
     function.set_attribute(attribute, most)
     assert result_of(cuda, function, np.int32(most), shared=most) == 7
@@ -88,6 +88,12 @@ def test_a_source_for_a_newer_card_runs_with_one_warning(cuda, recwarn, device, 
     said = [str(each.message) for each in recwarn]
     assert len(said) == count
     assert all("Line 2 uses" in each and 'device="A100"' in each for each in said)
+
+
+def test_a_block_beyond_the_launch_bounds_is_explained(cuda):
+    function = kernel(ARCH.replace("void", "void __launch_bounds__(64)"))
+    with pytest.raises(cuda.LogicError, match=r"(?s)128 threads.*__launch_bounds__` allows 64"):
+        function(cuda.mem_alloc(4), block=(128, 1, 1))
 
 
 def test_pycuda_overrules_an_architecture_in_the_options(cuda):

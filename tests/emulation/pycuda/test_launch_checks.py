@@ -10,6 +10,10 @@ from grader.emulation.pycuda.checks.array_types import wanted_instead
 from grader.emulation.pycuda.reporting import KernelWarning
 
 SOURCE = """
+struct __nv_bfloat16 { short bits; };  // NVIDIA's headers take long to compile
+struct half { short bits; };
+__global__ void brain(__nv_bfloat16* y) { y[threadIdx.x].bits = 0x3F80; }
+__global__ void by_half(half v, short* y) { *y = v.bits; }
 typedef float real;
 __global__ void copy(const real* x, float* y) { y[threadIdx.x] = x[threadIdx.x]; }
 __global__ void rows(const float* x, int pitch, float* y) {
@@ -46,6 +50,9 @@ WRONG = {
     "flat(cuda.InOut(np.zeros((4, 6), np.uint8)), np.int32(1))": "array of uint8",
     "invert(gpuarray.zeros((4, 8), np.int64), n=32)": "`unsigned char. image`.*int64.*uint8",
     "cuda.memcpy_htod(weights, np.ones(3))": "`float weights` is copied .* float64",
+    "brain(cuda.Out(np.zeros(6, np.float16)))": "array of float16.*no bfloat16",
+    "brain(d, n=12); cuda.from_device(d, 6, 'f')": "into an array of float32.*no bfloat16",
+    "by_half(one, d, n=1)": r"`half v`.*view\(np.uint16\)",
     "put(one, cuda.In(host))": r"`float\* y` is written, but is given as `cuda.In`",
     "sized(gpuarray.zeros((4, 4), 'f').T, y, *np.int32([4, 4, 4]), n=1)": "transposed",
     "sized(x[:, 0], y, *np.int32([2, 3, 1]), n=1)": "sliced",
@@ -74,6 +81,8 @@ WRONG = {
     "event.record(a).time_till(cuda.Event().record(a))": "device not ready",
 }
 RIGHT = [
+    "brain(cuda.Out(np.zeros(6, np.uint16))); brain(d, n=12); cuda.from_device(d, 12, np.uint16)",
+    "by_half(np.float16(1).view(np.uint16), d, n=1); assert cuda.from_device(d, 1, 'h') == 15360",
     "copy(x.astype(np.int32).view(np.float32), y)",
     "cuda.memcpy_htod(d, np.ones(3)); put(one, d); copy(d, y)",
     "put(one, np.uintp(y.ptr)); rows(x, np.uint32(1), y); rows(x, np.int64(1), y)",

@@ -8,6 +8,14 @@ from grader.cuda.signature import number_type
 
 _VECTOR = re.compile(r"(float|double|(?:__)?half)[1-4]")
 _BFLOAT = re.compile(r"(__)?nv_bfloat162?\*")
+BFLOAT_ADVICE = (
+    "NumPy has no bfloat16, and float16 is another format. Keep the bits as np.uint16: they are "
+    "the upper half of a float32's. Or use float32, and convert in the kernel."
+)
+
+
+def mistaken_for_bfloat(given: np.dtype, pointer_type: str) -> bool:
+    return given.kind == "f" and bool(_BFLOAT.fullmatch(pointer_type))
 
 
 def wanted_for_tensor(name: str, given: np.dtype, pointer_type: str) -> str | None:

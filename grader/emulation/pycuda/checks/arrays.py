@@ -11,7 +11,13 @@ from grader.cuda.program import Entry, Program
 from grader.cuda.signature import declaration, number_type, paired, plain_types
 from grader.emulation.checks.layouts import ArrayLayout
 from grader.emulation.pycuda.checks.arguments import ArrayValue, GivenArray
-from grader.emulation.pycuda.checks.array_types import is_bytes, wanted_for_tensor, wanted_instead
+from grader.emulation.pycuda.checks.array_types import (
+    BFLOAT_ADVICE,
+    is_bytes,
+    mistaken_for_bfloat,
+    wanted_for_tensor,
+    wanted_instead,
+)
 from grader.simulator.footprints import Spans
 
 _NAMES_A_STRIDE = re.compile(r"stride|pitch|step|lead|^ld|^inc|^$", re.IGNORECASE)
@@ -76,6 +82,8 @@ def _wrong_type(c_type: str, layout: ArrayLayout, otherwise: np.dtype | None = N
     if name := layout.tensor_type:
         wanted = wanted_for_tensor(name, layout.dtype, c_type)
         what, convert, module = f"a tensor of {name}", "to", "torch"
+    elif mistaken_for_bfloat(layout.dtype, c_type):
+        return f"is given an array of {layout.dtype}. Nothing converts it. {BFLOAT_ADVICE}"
     else:
         wanted = wanted_instead(layout.dtype, c_type)
         what, convert, module = f"an array of {layout.dtype}", "astype", "np"

@@ -9,7 +9,12 @@ import numpy as np
 from grader.cuda.signature import number_type
 from grader.emulation.checks.layouts import ArrayLayout, unwritten_message
 from grader.emulation.checks.reporting import warn
-from grader.emulation.pycuda.checks.array_types import is_bytes, wanted_instead
+from grader.emulation.pycuda.checks.array_types import (
+    BFLOAT_ADVICE,
+    is_bytes,
+    mistaken_for_bfloat,
+    wanted_instead,
+)
 from grader.simulator import Allocation, Memory
 
 _MOST_PARTS = 64
@@ -29,11 +34,19 @@ class _Record:
 def _check_variable(record: _Record, given: np.dtype) -> None:
     if record.variable and not is_bytes(given):
         name, c_type = record.variable
-        if (wanted := wanted_instead(given, f"{c_type}*")) is not None:
+        if remedy := _remedy(given, f"{c_type}*"):
             warn(
-                f"The variable `{c_type} {name}` is copied to or from an array of {given}. Nothing "
-                f"converts the values: give that array the type np.{wanted}."
+                f"The variable `{c_type} {name}` is copied to or from an array of {given}. {remedy}"
             )
+
+
+def _remedy(given: np.dtype, pointer_type: str) -> str | None:
+    """None if the host's array is of a type that fits."""
+    if mistaken_for_bfloat(given, pointer_type):
+        return f"Nothing converts the values. {BFLOAT_ADVICE}"
+    if (wanted := wanted_instead(given, pointer_type)) is None:
+        return None
+    return f"Nothing converts the values: give that array the type np.{wanted}."
 
 
 class Contents:
@@ -89,13 +102,13 @@ class Contents:
         held = self.layout_at(address)
         # An array that has had this type all along was checked at the launch.
         if record.written_as and not (held and held.dtype == host.dtype):
-            wanted = wanted_instead(host.dtype, record.written_as)
-            whole = host.nbytes == found[0].size and number_type(record.written_as[:-1]) is not None
-            if wanted is not None and whole and not is_bytes(host.dtype):
+            remedy = _remedy(host.dtype, record.written_as)
+            numbers = number_type(record.written_as[:-1]) is not None
+            numbers = numbers or mistaken_for_bfloat(host.dtype, record.written_as)
+            if remedy and numbers and host.nbytes == found[0].size and not is_bytes(host.dtype):
                 warn(
                     f"kernel {record.kernel} wrote `{record.written_as} {record.name}`, which is "
-                    f"copied back into an array of {host.dtype}. Nothing converts the values: "
-                    f"give that array the type np.{wanted}."
+                    f"copied back into an array of {host.dtype}. {remedy}"
                 )
         self.check_written(address, ArrayLayout.of(host), "copied back")
 
