@@ -1,6 +1,7 @@
 """The driver that runs Triton's launches on the simulator."""
 
 import functools
+import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from grader.cuda.arguments import Value
 from grader.cuda.shape import Shape
 from grader.devices.attributes import KernelAttribute
+from grader.emulation.checks.reporting import KernelWarning, warn
+from grader.emulation.pycuda.errors import LaunchError
 from grader.emulation.triton.compiled import Compiled
 from grader.emulation.triton.driver import CardDriver
 from grader.emulation.watchers import Starting, announced
@@ -41,6 +44,7 @@ class SimulatedDriver(CardDriver):
         self._loaded: weakref.WeakKeyDictionary[Compiled, Any] = weakref.WeakKeyDictionary()
         self._trial: list[Run] | None = None
         self._tried = 0
+        self._faults: dict[tuple[str, int | None], str] = {}  # of the trials, by kind and line
 
     @functools.cached_property
     def _engine(self) -> "ReportingEngine":
@@ -53,17 +57,32 @@ class SimulatedDriver(CardDriver):
 
     def launch(self, kernel: Compiled, shape: Shape, values: list[Value], stream: int) -> None:
         if self._trial is not None:
-            self._trial.append(self._run(kernel, shape, values, stream))
+            self._trial.append(self._try(kernel, shape, values, stream))
             return
         if self._tried:
             print(_HOW_IT_CHOSE.format(name=kernel.symbol, count=self._tried))
-            self._tried = 0
+        tried, self._tried, self._faults = self._faults, 0, {}
         starting = Starting(
             kernel.program, kernel.symbol, shape, values, self._engine, lambda symbol: None
         )
         with announced(starting, NotImplementedError) as runs:
             if runs:
-                self._run(kernel, shape, values, stream)
+                for fault in _raising(self._run(kernel, shape, values, stream)).faults:
+                    tried.pop((fault.kind, fault.line), None)
+        for message in tried.values():
+            warn(message)
+
+    def _try(self, kernel: Compiled, shape: Shape, values: list[Value], stream: int) -> "Run":
+        """Its faults are kept until the chosen configuration has run, so each is reported once."""
+        with warnings.catch_warnings(action="ignore", category=KernelWarning):
+            run = self._run(kernel, shape, values, stream)
+        constants = kernel.program.entries[kernel.symbol].constants
+        settings = (*constants, ("num_warps", kernel.metadata.num_warps))
+        tried = ", ".join(f"{name}={value}" for name, value in settings)
+        for fault in run.faults:
+            message = f"kernel {kernel.symbol}, as autotuning tried it with {tried}: {fault}"
+            self._faults.setdefault((fault.kind, fault.line), message)
+        return _raising(run)
 
     def _run(self, kernel: Compiled, shape: Shape, values: list[Value], stream: int) -> "Run":
         """Each launch has its own context, so an error is raised at once and does not last."""
@@ -76,12 +95,12 @@ class SimulatedDriver(CardDriver):
                 engine.set_kernel_attribute(loaded, most, shape.shared)
                 self._loaded[kernel] = loaded
             run = engine.launch(self._loaded[kernel], shape, values, stream)
+        except LaunchError as error:
+            raise RuntimeError(f"Triton Error [CUDA]: {str(error).partition(': ')[2]}") from None
         finally:
             engine.pop_context()
             engine.destroy_context(context)
         assert run
-        if run.error:
-            raise RuntimeError(f"Triton Error [CUDA]: {_ERRORS[run.error]}")
         return run
 
     def get_benchmarker(self) -> Callable[..., Sequence[float]]:
@@ -95,10 +114,21 @@ class SimulatedDriver(CardDriver):
         self._trial = runs
         try:
             kernel_call()
+        except RuntimeError:  # it ends the tuning
+            faults, self._tried, self._faults = self._faults, 0, {}
+            for message in faults.values():
+                warn(message)
+            raise
         finally:
             self._trial = None
         self._tried += 1
         return [Instructions(sum(run.counts.instructions for run in runs))] * len(quantiles)
+
+
+def _raising(run: "Run") -> "Run":
+    if run.error:
+        raise RuntimeError(f"Triton Error [CUDA]: {_ERRORS[run.error]}")
+    return run
 
 
 SIMULATED = SimulatedDriver()
