@@ -12,6 +12,8 @@ from grader.cuda.signature import number_type
 from grader.cuda.source import without_comments
 from grader.simulator.assemble import Setup
 from grader.simulator.machine.state import Space
+from grader.simulator.provenance import pointers_behind
+from grader.simulator.ptx.listing import Step
 
 BFLOAT16 = "V2"  # NumPy has no such type
 # The first that occurs in a declaration decides its type, as in `unsigned short int`.
@@ -66,10 +68,10 @@ class ArrayName:
 
 
 def describe_array(
-    setup: Setup, window: int, access_bytes: int, line: int | None = None
+    setup: Setup, window: int, access_bytes: int, step: Step | None = None
 ) -> ArrayName:
-    """`line` is where the array was accessed, which helps to tell local arrays apart."""
-    kernel = setup.kernel
+    """The `step` that accessed it tells local arrays apart, and pointers into one array."""
+    kernel, line = setup.kernel, step.line if step else None
     program = kernel.module.program
     source = "" if program.triton else without_comments(program.source)
     own = next((array for array in kernel.listing.arrays if array.window == window), None)
@@ -95,6 +97,9 @@ def describe_array(
         if each.type.endswith("*")
         and 0 <= (inside := _address(setup, each.offset) - allocation.address) <= allocation.size
     ]
+    if step and pointers[1:]:
+        used = pointers_behind(kernel, step)
+        pointers = [pair for pair in pointers if pair[1] in used] or pointers
     if pointers:
         inside, parameter = min(pointers, key=lambda pair: pair[0])
         if not inside or not name:

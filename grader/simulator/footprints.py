@@ -54,6 +54,11 @@ class Spans:
         begun = np.searchsorted(other.starts, self.ends)
         return bool((begun > np.searchsorted(other.ends, self.starts, "right")).any())
 
+    def hold(self, offsets: np.ndarray) -> np.ndarray:
+        """For each of these bytes, whether it is in the set."""
+        begun = np.searchsorted(self.starts, offsets, "right")
+        return begun > np.searchsorted(self.ends, offsets, "right")
+
     def gaps(self) -> "Spans | None":
         """The bytes between its ranges, if there are any."""
         return Spans(self.ends[:-1], self.starts[1:]) if self.starts.size > 1 else None
@@ -79,6 +84,13 @@ class Footprint:
     def writes(self) -> bool:
         """Atomics are not counted."""
         return bool(self.writers.size)
+
+    def changes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The offsets that stores and atomics reached, and for each the step that did."""
+        used = [(self.writers, np.flatnonzero(self.writers))]
+        used += [(stamps, np.flatnonzero(stamps & ATOMIC)) for stamps in self.readers]
+        offsets = np.concatenate([cells for _, cells in used]) * self.cell_bytes
+        return offsets, np.concatenate([stamps[cells] for stamps, cells in used]) & (ATOMIC - 1)
 
     def spans(self) -> list[tuple[Use, Spans]]:
         """This goes through all the stamps, so it takes time for a large array."""

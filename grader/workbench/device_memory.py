@@ -12,9 +12,6 @@ from grader.emulation.pycuda import tensors
 from grader.emulation.pycuda.simulated import ReportingEngine
 from grader.simulator import addresses
 
-#: Smaller numbers are not taken for addresses.
-_LOWEST_ADDRESS = 2**20
-
 
 @dataclass(frozen=True)
 class Contents:
@@ -50,7 +47,7 @@ class DeviceMemory:
 
     def span_of(self, address: int) -> range | None:
         """The addresses of the array that this one is in, or is just past."""
-        if address < _LOWEST_ADDRESS:
+        if address < tensors.LOWEST_ADDRESS:
             return None
         return self._holding(address) or self._holding(address - 1)
 

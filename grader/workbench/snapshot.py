@@ -1,5 +1,6 @@
 """Turns a launch that is about to start into a plan and inputs that hold no addresses."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -17,9 +18,11 @@ from grader.devices.stored_launch import StoredLaunch
 from grader.emulation.checks.layouts import ArrayLayout
 from grader.emulation.pycuda.checks.arguments import ArrayValue
 from grader.emulation.pycuda.simulated import ReportingEngine
+from grader.emulation.pycuda.tensors import LOWEST_ADDRESS
 from grader.emulation.watchers import Starting
-from grader.simulator import addresses
+from grader.simulator import Memory, Module, addresses
 from grader.simulator.module import is_literal
+from grader.simulator.provenance import follows_pointers
 from grader.workbench.device_memory import Contents, DeviceMemory
 
 #: An array of pointers or structs is searched for addresses if it has no more bytes than this.
@@ -132,22 +135,30 @@ class _Snapshot:
             item_bytes = number.itemsize
         else:
             item_bytes = layout.dtype.itemsize if layout else _WORD if "*" in c_type else 4
-            if len(span) <= MAX_SEARCHED_BYTES:
-                self._to_search.append(name)
+        if len(span) <= MAX_SEARCHED_BYTES and (
+            number is None or (number in (np.int64, np.uint64) and self._follows_pointers)
+        ):
+            self._to_search.append(name)
         values = contents.data.view(f"V{math.gcd(item_bytes, len(span))}")
         if layout and layout.shape and math.prod(layout.shape) == values.size:
             by_stride = sorted(zip(layout.strides, layout.shape, strict=True), reverse=True)
             values = values.reshape([length for _, length in by_stride])  # as it lies in memory
         self._inputs[name] = Buffer(values, written=contents.written)
 
+    @functools.cached_property
+    def _follows_pointers(self) -> bool:
+        return follows_pointers(Module(self._program, Memory()).kernel(self._entry.symbol))
+
     def _follow_pointers(self, name: str) -> None:
         buffer = self._inputs[name]
+        # Small tensors of the emulated device can lie below 2**32, where sizes and counts do too.
+        lowest = LOWEST_ADDRESS if buffer.values.itemsize == _WORD else 2**32
         data = buffer.values.reshape(-1).view(np.uint8)
         words = data[: data.size - data.size % _WORD].view(np.uint64)
         owner = name.removeprefix("the variable ").removesuffix(", saved")
         pointers = {
             _WORD * index: found
-            for index in np.flatnonzero((words >> 32 > 0) & (words >> 56 == 0)).tolist()
+            for index in np.flatnonzero((words >= lowest) & (words >> 56 == 0)).tolist()
             if (found := self._pointer(int(words[index]), f"an array in {owner}", "float", None))
             and found.array in self._inputs
         }

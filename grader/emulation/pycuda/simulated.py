@@ -24,6 +24,7 @@ from grader.emulation.pycuda import tensors
 from grader.emulation.pycuda.checks.arguments import given_arrays, scalar_problem
 from grader.emulation.pycuda.checks.arrays import array_problems
 from grader.emulation.pycuda.checks.contents import Contents
+from grader.emulation.pycuda.checks.views import view_problems
 from grader.emulation.pycuda.errors import Status, failure
 from grader.emulation.torch import unwritten
 from grader.simulator import Allocation, Kernel, Module, Run
@@ -147,7 +148,7 @@ class ReportingEngine(FullSimulatorEngine):
         self, kernel: LoadedKernel, shape: Shape, arguments: Sequence[Value], stream: Any = None
     ) -> Run | None:
         name = plain_name(kernel.inner.name)
-        with self._lock, tensors.lent(arguments, self.memory) as loan:
+        with self._lock, tensors.lent(arguments, self.memory, kernel.inner) as loan:
             run = self._launch(kernel, shape, loan.arguments, stream)
             if run is None:
                 return None
@@ -191,6 +192,8 @@ class ReportingEngine(FullSimulatorEngine):
         arrays = given_arrays(kernel, loan.arguments, run.footprints, self.contents)
         entry = kernel.module.program.entries[kernel.name]
         found = list(array_problems(entry, arrays, loan.arguments))
+        if kernel.module.program.triton:
+            found = found or list(view_problems(kernel, arrays))
         wrong, problems = [array for array, _ in found], [problem for _, problem in found]
         for each in arrays:
             written_as = each.type if each.footprint and each.footprint.writes else ""

@@ -7,7 +7,7 @@ import contextlib
 import ctypes
 import struct
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any
@@ -19,8 +19,11 @@ from grader.emulation.checks.layouts import ArrayLayout
 from grader.emulation.pycuda.checks.arguments import ArrayValue
 from grader.emulation.torch import hook as torch_hook
 from grader.emulation.torch import unwritten
-from grader.simulator import Allocation, Memory
+from grader.simulator import Allocation, Kernel, Memory
+from grader.simulator.provenance import follows_pointers
 
+#: Smaller numbers are not taken for addresses.
+LOWEST_ADDRESS = 2**20
 _POINTER = struct.Struct("P")
 
 
@@ -36,9 +39,12 @@ class Loan:
 
 
 @contextlib.contextmanager
-def lent(arguments: Sequence[Value], memory: Memory) -> Iterator[Loan]:
+def lent(
+    arguments: Sequence[Value], memory: Memory, kernel: Kernel | None = None
+) -> Iterator[Loan]:
     """The tensor's storage is adopted for the launch, so its bounds are checked.
 
+    If the `kernel` reads addresses from memory, those in its tensors of int64 are lent too.
     The address of a CPU tensor is left as it is, and is as illegal as on a GPU.
     """
     device = torch_device()
@@ -49,17 +55,26 @@ def lent(arguments: Sequence[Value], memory: Memory) -> Iterator[Loan]:
     adopted: dict[int, Allocation] = {}  # by the address at which the storage starts
     layouts: dict[int, ArrayLayout | None] = {}  # by position in the arguments
     with contextlib.ExitStack() as loans:
-        for position in range(0, len(translated) - _POINTER.size + 1, _POINTER.size):
-            (address,) = _POINTER.unpack_from(translated, position)
-            if memory.find(address) or not (span := device.span_of(address)):
-                continue
+
+        def lend(address: int, span: range) -> int:
             if span.start not in adopted:
                 adopted[span.start] = memory.adopt(loans.enter_context(device.borrow(span)))
                 adopted[span.start].written = device.written_bytes(span)
                 loans.callback(memory.free, adopted[span.start])
-            inside = adopted[span.start].address + address - span.start
-            _POINTER.pack_into(translated, position, inside)
-            layouts[position] = device.layout_at(span, address)
+            return adopted[span.start].address + address - span.start
+
+        tables = set()
+        for position in range(0, len(translated) - _POINTER.size + 1, _POINTER.size):
+            (address,) = _POINTER.unpack_from(translated, position)
+            if memory.find(address) or not (span := device.span_of(address)):
+                continue
+            _POINTER.pack_into(translated, position, lend(address, span))
+            layout = layouts[position] = device.layout_at(span, address)
+            if layout and layout.dtype in (np.int64, np.uint64):
+                tables.add(adopted[span.start])
+        if tables and kernel and follows_pointers(kernel):
+            for table in tables:
+                loans.enter_context(_translated(table.data, device, lend))
         usable = []
         for count, value in enumerate(arguments):
             end = len(packed(arguments[: count + 1]))
@@ -72,6 +87,23 @@ def lent(arguments: Sequence[Value], memory: Memory) -> Iterator[Loan]:
                 else replace(value, data=data)
             )
         yield Loan(usable, {each: device.storages.get(start) for start, each in adopted.items()})
+
+
+@contextlib.contextmanager
+def _translated(
+    table: np.ndarray, device: "TorchDevice", lend: Callable[[int, range], int]
+) -> Iterator[None]:
+    """Inside, each address in the table is one that kernels can use."""
+    words = table[: table.size - table.size % _POINTER.size].view(np.uint64)
+    given = words.copy()
+    for index in np.flatnonzero(given >= LOWEST_ADDRESS).tolist():
+        if span := device.span_of(address := int(given[index])):
+            words[index] = lend(address, span)
+    usable = words.copy()
+    try:
+        yield
+    finally:
+        np.copyto(words, given, where=words == usable)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,8 @@ import re
 from grader.cuda import limits
 from grader.cuda.source import blanked
 from grader.simulator.faults.scene import VERBS, Fault, Scene
-from grader.simulator.machine.state import Clue, Flag, Op, Variant
+from grader.simulator.machine.state import Clue, Flag, Op, Space, Variant
+from grader.simulator.provenance import pointers_behind
 
 # A loop with no body, which can only be waiting for another thread.
 _WAITS = re.compile(r"(?<![}\s])\s*\bwhile\s*\([^;{}]*\)\s*(;|\{\s*\})")
@@ -24,6 +25,9 @@ def race(s: Scene) -> Fault:
         f"{heading} on {s.array.name}. On line {s.other.line}, {first} {did} {s.element}; "
         f"on line {s.line}, {s.who} {also} it, and nothing decides which comes first."
     )
+    mine, theirs = (pointers_behind(s.setup.kernel, step) for step in (s.step, s.other))
+    if s.array.space == Space.GLOBAL and len(mine) == len(theirs) == 1 and mine != theirs:
+        message += f" {theirs[0].name} and {mine[0].name} point into the same array."
     between_blocks = event["other_block"] != event["block"]
     if any(
         a.flags & Flag.COPIED and b.op == Op.LOAD for a, b in ((s.step, s.other), (s.other, s.step))

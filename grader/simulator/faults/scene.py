@@ -57,7 +57,7 @@ class Scene:
         self.does, self.did = VERBS.get(self.step.op, ("updates", "updated"))
         self.offset = self.event["offset"]
         self.array = describe_array(
-            setup, self.event["window"], self.step.item_bytes or 1, self.line
+            setup, self.event["window"], self.step.item_bytes or 1, self.step
         )
         self.element = self.array.element(self.offset)
 

@@ -3,7 +3,7 @@
 from grader.simulator import addresses
 from grader.simulator.machine import counting
 from grader.simulator.machine.locate import WIDE_MASK, address_of, offset_of, window_of
-from grader.simulator.machine.state import LANES, Machine, Op, Space, Usage, Warp
+from grader.simulator.machine.state import LANES, Machine, Op, Space, Turn, Usage, Warp
 from grader.simulator.native.intrinsics import lanes, trailing_zeros
 from grader.simulator.native.placement import cold
 
@@ -11,6 +11,8 @@ from grader.simulator.native.placement import cold
 @cold
 def note(m: Machine, w: Warp, pc: int, mask: int) -> None:
     """Called before the instruction runs, since a load may overwrite its own address."""
+    if w.turn == Turn.GRANTED:
+        return  # it was noted before the warp waited
     w.executions[pc] += 1
     instruction = m.code[pc]
     if not mask or instruction.op < Op.LOAD or instruction.op > Op.ATOMIC:

@@ -171,7 +171,7 @@ def run_lanes(m: Machine, w: Warp, mask: int, pc: int, next_lowest: int) -> int:
         instruction = m.code[pc]
         active = enabled(m, w, instruction, pc, mask)
         m.work += 8 + width
-        if int(m.usage) and w.turn != Turn.GRANTED:
+        if m.usage:
             profiling.note(m, w, pc, active)
         op = instruction.op
         if op == Op.COMPUTE:

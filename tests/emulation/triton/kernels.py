@@ -132,6 +132,17 @@ def locked_sum(y_ptr, lock_ptr, begun_ptr):
     tl.atomic_xchg(lock_ptr, 0)
 
 
+@triton.jit
+def double_each(table_ptr, n, BLOCK: tl.constexpr):
+    x_ptr = tl.load(table_ptr + tl.program_id(0)).to(tl.pointer_type(tl.float32))
+    double_all(x_ptr + tl.arange(0, BLOCK), tl.arange(0, BLOCK) < n)
+
+
+@triton.jit
+def double_all(pointers, inside):
+    tl.store(pointers, 2 * tl.load(pointers, mask=inside), mask=inside)
+
+
 def tuned(kernel, *blocks, **options):
     configs = [triton.Config({"BLOCK": block}) for block in blocks]
     return triton.autotune(configs, key=["n"], **options)(kernel)

@@ -173,6 +173,38 @@ def test_a_missing_mask_names_the_line_the_program_and_the_argument(emulated):
         kernels.unmasked[(2,)](x, torch.empty(104, device="cuda")[4:], 100, BLOCK=64)
 
 
+def test_a_fault_names_its_own_pointer_among_views_of_one_tensor(emulated):
+    x, y = numbers(2, 100)
+    with pytest.warns(KernelWarning, match="past the end of the array that y_ptr points into"):
+        kernels.unmasked[(2,)](x, y, 100, BLOCK=64)
+    x = numbers(100)
+    with pytest.warns(KernelWarning, match="[xy]_ptr and [xy]_ptr point into the same array"):
+        kernels.double[(2,)](x, x[4:], 96, BLOCK=64)
+
+
+def test_a_write_outside_a_view_is_found_and_a_read_is_allowed(emulated):
+    x, y, _ = numbers(3, 100)
+    kernels.double[(2,)](x[:64], y, 100, BLOCK=64)
+    line = line_of(kernels.unmasked, "tl.store")
+    with pytest.warns(KernelWarning, match=rf"Line {line} writes outside y_ptr.* y_ptr\[100\]"):
+        kernels.unmasked[(2,)](x, y, 100, BLOCK=64)
+
+
+def test_a_table_of_pointers_is_followed_and_left_as_it_was(emulated):
+    tensors = [torch.ones(n, device="cuda") for n in (32, 20)]
+    addresses = [each.data_ptr() for each in tensors]
+    table = torch.tensor(addresses, device="cuda")
+    with grader.watch() as launches:
+        kernels.double_each[(2,)](table, 20, BLOCK=32)
+    assert [each.sum().item() for each in tensors] == [52, 40]
+    assert (table.tolist(), launches[0].findings) == (addresses, ())
+    with pytest.warns(KernelWarning, match="past the end.*Program 1"):
+        kernels.double_each[(2,)](table, 30, BLOCK=32)
+    doubled = torch.empty_like(table)
+    kernels.double[(1,)](table, doubled, 2, BLOCK=16)  # to this kernel they are only numbers
+    assert torch.equal(doubled, 2 * table)
+
+
 def test_a_race_between_programs_is_found_although_the_sum_is_right(emulated):
     x, y = torch.ones(100, device="cuda"), torch.zeros(1, device="cuda")
     kernels.total[(2,)](x, y, 100, BLOCK=64, ATOMIC=True)
@@ -218,6 +250,25 @@ def test_autotuning_counts_and_says_so(emulated, capsys):
     assert str(list(kernel.configs_timings.values())).count("simulated instructions") == 6
     kernel[grid_for(1000)](x, y, 1000)
     assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize(("n", "start"), [(100, ": Line"), (192, ", as autotuning tried it")])
+def test_autotuning_reports_a_fault_once_whichever_configuration_has_it(emulated, n, start):
+    configs = [
+        triton.Config({"BLOCK": 64}, num_warps=1),
+        triton.Config({"BLOCK": 128}, num_warps=8),
+    ]
+    x, kernel = numbers(n), triton.autotune(configs, key=["n"])(kernels.unmasked)
+    with pytest.warns(KernelWarning) as seen:
+        kernel[grid_for(n)](x, torch.empty_like(x), n)
+    assert [str(each.message).startswith(f"kernel unmasked{start}") for each in seen] == [True]
+
+
+@pytest.mark.slow
+def test_a_lock_that_is_never_free_is_an_error_of_tritons(emulated):
+    flags = torch.ones(2, 4, dtype=torch.int32, device="cuda")
+    with pytest.raises(RuntimeError, match=r"^Triton Error \[CUDA\]: the launch timed out"):
+        kernels.locked_sum[(1,)](numbers(128), *flags)
 
 
 def test_tritons_timer_is_refused(emulated):
