@@ -198,10 +198,11 @@ def test_bfloat16_rounds_to_the_nearest_and_ties_to_even():
     np.testing.assert_equal(rounded, [1, 1 + 2**-6, -(1 + 2**-7), np.inf, np.nan])
 
 
-def test_clang_refuses_other_types_by_name(monkeypatch):
+@pytest.mark.parametrize("other", ["signed char", "precision::tf32"])
+def test_clang_refuses_other_types_by_name(monkeypatch, other):
     monkeypatch.setenv("GRADER_COMPILER", "clang")
     with pytest.raises(Unsupported, match=r"wmma on another type than half .*line 6.* Colab"):
-        multiply(PRODUCT.replace("half, row_major", "signed char, row_major"))
+        multiply(PRODUCT.replace("half, row_major", f"{other}, row_major"))
 
 
 def test_a_gpu_that_is_too_old_leaves_the_verdict_to_the_simulator():
@@ -292,14 +293,14 @@ def test_a_mistake_with_a_copy_is_found(a100, body, code, words):
 
 
 def test_one_misplaced_wait_is_one_fault(a100):
-    body = """START(s); COMMIT;
+    body = """__shared__ float stages[2][64]; START(stages[0]); COMMIT;
     for (int k = 0; k < n / 16; k++) {
-        START((k % 2 ? s : u)); COMMIT;
+        START(stages[(k + 1) % 2]); COMMIT;
         __syncthreads(); WAIT(1);
-        y[t] = (k % 2 ? u : s)[63 - t];
+        y[t] = stages[k % 2][63 - t];
         __syncthreads();
     }"""
-    assert [fault.line for fault in copying(body)[1].faults] == [6, 6]  # for `s` and for `u`
+    assert [fault.line for fault in copying(body)[1].faults] == [6]
 
 
 MBARRIER = r"""#define AT(b) "r"((unsigned)__cvta_generic_to_shared(b))

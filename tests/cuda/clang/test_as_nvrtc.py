@@ -50,6 +50,11 @@ def test_launches(test):
     test()
 
 
+def test_the_call_is_named():
+    body = "y[t] = twice(x, 0);\ny[t] += twice(x, t + 1);"
+    faults.test_a_fault_in_a_function_names_the_call(body, "the call on line 5.", debug=False)
+
+
 @pytest.mark.parametrize("label", sorted(ANSWERS))
 def test_verdicts(label):
     tests = {

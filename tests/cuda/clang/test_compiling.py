@@ -79,6 +79,7 @@ def test_neighbouring_loads_of_an_aligned_shared_array_are_one(either):
     [
         ("", "y[i] = j0f(x[i]);", "`j0f` when its compiler is clang"),
         ("", "#include <cuda/std/limits>", "`cuda/std/limits` when its compiler is clang"),
+        ("", "y[i] = __lowhigh2highlow(x[i]);", "`__lowhigh2highlow` when"),
         ("", "y[i] = tex1Dfetch<float>(0, i);", "textures"),
         ("__global__ void child() {}", "child<<<1, 1>>>();", "dynamic parallelism"),
     ],

@@ -19,6 +19,10 @@ from grader.cuda.ptx import SOURCE_NAME
 REQUIREMENT = "ziglang>=0.16,<0.18"
 
 _HEADERS = Path(__file__).with_name("include")
+# clang gives the calls that a line was inlined through only in a comment. The last is the kernel's.
+_INLINED = re.compile(
+    rf"(\.loc\s+(\d+) \d+ \d+) +// {re.escape(SOURCE_NAME)}:.*@\[ {re.escape(SOURCE_NAME)}:(\d+).*"
+)
 _NEWEST_GPU = 80
 _ALWAYS = "--no-default-config --cuda-feature=+ptx70 -gline-directives-only -S -o -"
 # The host is named too, so that types are the same everywhere and no system header is read.
@@ -93,6 +97,7 @@ def build(source: str, text: str, flags: Sequence[str], target: Target) -> tuple
         return None, wording.as_nvcc(remarks, source, failed=True)
     if not debug and (errors := assembler.errors(ptx)):
         return None, errors
+    ptx = _INLINED.sub(r"\1, inlined_at \2 \3 0", ptx)
     return stack.separated(ptx, remarks), wording.as_nvcc(said, source, failed=False)
 
 

@@ -25,6 +25,7 @@ _FUNCTIONS = re.compile(
     r"|__dp2a_(lo|hi)|__nv_\w+|__cvta_\w+|__is(Grid)?Constant|atomic\w+_system"
     r"|__(h|hb)(add|sub|mul|fma|cmadd|max|min|eq|ne|le|ge|lt|gt)\w+"
     r"|__(u?ll|u?short|u?int|double|float2?|half2?|bfloat162?|lows?|highs?|halves)2\w+"
+    r"|__hcmadd|__hisnan2|__lowhigh2highlow|h2?tanh_approx"
     r"|coalesced_(threads|group)|(labeled|binary)_partition|(in|ex)clusive_scan|invoke_one"
     r"|block_tile_memory|invoke_one_broadcast|barrier_(arrive|wait)|this_thread"
     r"|memcpy_async|__pipeline_arrive_on|__float_to_tf32|CUDART_\w+|__fmaf_ieee_\w+"

@@ -10,7 +10,7 @@ struct matrix_a;
 struct matrix_b;
 struct accumulator;
 namespace precision {
-struct tf32;
+struct tf32 {};
 }
 enum layout_t { mem_row_major, mem_col_major };
 
