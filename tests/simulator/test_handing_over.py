@@ -33,6 +33,10 @@ SOUND = {
         "if (t == 7) { y[blockIdx.x] = 1; __threadfence(); } __syncthreads();"
         f"if (t == 0 && {LAST}) {{ __threadfence(); y[9] = y[0]; }}"
     ),
+    "a volatile flag that is a float": (
+        "volatile float* f = y + 64; int b = blockIdx.x; if (t == 0) {"
+        "if (b) while (f[b - 1] != 7); y[b] = b ? y[b - 1] : 0; __threadfence(); f[b] = 7; }"
+    ),
     "a block's atomics on its own element": "atomicAdd_block(c + blockIdx.x, 1);",
     "a block's atomics on shared memory": (
         "__shared__ int s; if (t == 0) s = 0; __syncthreads(); atomicMax_block(&s, t);"
@@ -70,6 +74,10 @@ RACING = {
         "if (t == 0) { while (atomicCAS(c, 0, 1)); y[0] = blockIdx.x + 1;"
         "atomicExch(c, 0); __threadfence(); }",
         "y[0]",
+    ),
+    "a fence with no flag, in place of a barrier": (
+        "__shared__ volatile float s[32]; s[t] = t; __threadfence_block(); s[t] += s[31 - t];",
+        "on s",
     ),
     "block scope": ("atomicAdd_block(c, 1);", "scope of a block"),
     "block scope in one block": (

@@ -118,7 +118,7 @@ def is_idiom(m: Machine, read: Instruction, write: Instruction) -> int:
     if write.variant == Variant.COMPARE_SWAP:
         return True
     signals = write.flags & Flag.INDIVISIBLE or (write.flags & Flag.VOLATILE and int(m.released))
-    return read.flags & Flag.VOLATILE and signals
+    return read.flags & Flag.VOLATILE and read.flags & Flag.POLLS and signals
 
 
 def overwrites_anothers(m: Machine, region: Region, cell: int, earlier: int, stamp: int) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from grader.simulator.machine.state import DISCARD, Flag, Op, Variant
+from grader.simulator.machine.state import DISCARD, NOTHING, Flag, Op, Variant
 from grader.simulator.ptx.listing import Step
 
 #: How many steps ahead an atomic's result is followed, and the store of a bit field looked for.
@@ -19,6 +19,29 @@ def mark(steps: Sequence[Step]) -> None:
             step.flags |= Flag.TICKET
         elif step.op == Op.LOAD or step.variant == Variant.MOVE:
             _mark_bit_field(step, steps[pc + 1 : pc + BIT_FIELD_REACH])
+    if fenced and not _may_wait(steps):
+        for step in steps:
+            step.flags &= ~int(Flag.POLLS)
+
+
+def _may_wait(steps: Sequence[Step]) -> bool:
+    """Whether a value that is polled can be tested. If none can, a fence orders nothing."""
+    if any(step.flags & Flag.INDIVISIBLE for step in steps):
+        return True
+    readers: dict[int, list[Step]] = {}
+    for step in steps:
+        for slot in (step.a, step.b, step.c, step.e, *(step.values if step.op != Op.LOAD else ())):
+            readers.setdefault(slot, []).append(step)
+    slots = [slot for step in steps if step.flags & Flag.POLLS for slot in step.values]
+    readers[DISCARD], readers[NOTHING] = [], []
+    while slots:
+        for step in readers.pop(slots.pop(), ()):
+            if step.op == Op.STORE and (step.flags & Flag.VOLATILE or "global" in step.opcode):
+                continue  # another thread can learn of it only by polling in its turn
+            if step.op != Op.COMPUTE or step.opcode.startswith(("set", "testp")):
+                return True
+            slots.append(step.d)
+    return False
 
 
 def _is_ticket(atomic: Step, following: Sequence[Step], fenced: bool) -> bool:
