@@ -200,10 +200,12 @@ class TritonExercise(CudaExercise):
 
     The function is called as `run(kernel, *arguments)`. It is as a `HostExercise`'s, but gets each
     `Input` and `Output` as a "cuda" tensor. Every configuration of an autotuned kernel must pass,
-    and the kernel must have at least `configurations` of them.
+    and the kernel must have at least `configurations` of them. Its autotuner's key must hold each
+    name in `key` that is a parameter of the kernel.
     """
 
     configurations: int = 1
+    key: tuple[str, ...] = ()
 
     @property
     def variables(self) -> tuple[str, ...]:

@@ -62,9 +62,10 @@ def _over(attempt: Attempt, budget: Budget, counted: _Counted, *, right: bool) -
         fact += f" (summed over {counts.launches} launches)"
     message = _sentence(f"{fact}, and the budget is {round(budget.limit, 2):,}", right)
     message += f" Line {line} has the most: {round(by_line[line], 2):,}." if line else ""
-    finding = Finding(
-        "too-slow", message, line, advice, submission.excerpt(attempt.source, line), measure
-    )
+    excerpt = submission.excerpt(attempt.source, line)
+    if measure == "local_requests" and any("printf" in text for _, text in excerpt):
+        advice = "`printf` passes its values through local memory. Take it out."
+    finding = Finding("too-slow", message, line, advice, excerpt, measure)
     return Miss(case.label, (finding,), share=budget.share)
 
 

@@ -172,6 +172,8 @@ def _scaled(c: Comparison, shape: Shape) -> Pattern:
 
 def _misplaced(c: Comparison, shape: Shape) -> Pattern:
     expected = c.output.expected
+    if _matches(c, expected):  # each is near its own value, though not within its own tolerance
+        return None
     if expected.ndim == 2 and _matches(c, expected.T.reshape(expected.shape)):
         return "The result is transposed.", "Element (row, column) is at row * width + column."
     for shift in (1, -1):
@@ -233,6 +235,8 @@ def _drifting(c: Comparison, shape: Shape) -> Pattern:
 
 
 def _imprecise(c: Comparison, shape: Shape) -> Pattern:
+    if c.unwritten.any():  # then some terms are more likely to be missing too
+        return None
     error = np.abs(c.got - c.output.expected)[c.wrong].max()
     if not error < 0.02 * np.abs(c.output.expected).max() or not np.any(c.output.tolerance):
         return None

@@ -40,7 +40,7 @@ def text_of(kernel: object) -> str:
 def recordings(exercise: TritonExercise, kernel: Any, function: Any) -> list[Callable[[], object]]:
     """For each case, a call that returns its plans as JSON: one for each configuration."""
     return [
-        functools.partial(_record_each, kernel, function, outlines_of(case))
+        functools.partial(_record_each, kernel, function, outlines_of(case), exercise.key)
         for case in exercise.cases
     ]
 
@@ -52,7 +52,9 @@ def _layers(kernel: Any) -> Iterator[Any]:
         yield (kernel := kernel.fn)
 
 
-def _record_each(kernel: Any, function: Any, outlines: dict[str, object]) -> object:
+def _record_each(
+    kernel: Any, function: Any, outlines: dict[str, object], key: tuple[str, ...]
+) -> object:
     if not text_of(kernel):
         message = f"The kernel is a {type(kernel).__name__}, not a Triton kernel."
         advice = "Put `@triton.jit` on the line above its `def`, and pass the kernel itself."
@@ -65,7 +67,7 @@ def _record_each(kernel: Any, function: Any, outlines: dict[str, object]) -> obj
         )
     plans, skipped = [], []
     try:
-        for label, each in _configurations(kernel):
+        for label, each in _configurations(kernel, key):
             try:
                 plans.append(to_json(replace(_record(each, function, outlines), label=label)))
             except _SKIPPED as error:  # as the autotuner does
@@ -106,7 +108,7 @@ def _record_each(kernel: Any, function: Any, outlines: dict[str, object]) -> obj
     return plans
 
 
-def _configurations(kernel: Any) -> Iterator[tuple[str, Any]]:
+def _configurations(kernel: Any, key: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
     """A GPU may choose any of an autotuner's configurations, so each gets a copy of the kernel."""
     layers = list(_layers(kernel))
     depth = next((n for n, each in enumerate(layers) if isinstance(each, Autotuner)), None)
@@ -118,6 +120,14 @@ def _configurations(kernel: Any) -> Iterator[tuple[str, Any]]:
             f"The kernel has {len(configs)} configurations. A check tries each of them, and takes "
             f"{MAX_CONFIGURATIONS} at most.",
             kind="too-large",
+            detail="configurations",
+        )
+    if missing := [n for n in key if n in layers[-1].arg_names and n not in layers[depth].keys]:
+        raise Mistake(
+            f"The autotuner's key lacks `{missing[0]}`, so Triton would not tune again when that "
+            "changes.",
+            kind="bad-launch",
+            advice="`key` is a list of names, spelled as the kernel's parameters are.",
             detail="configurations",
         )
     for config in configs:

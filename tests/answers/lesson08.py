@@ -107,6 +107,11 @@ WRONG = {
             "misaligned",
             "widths",
         ),
+        "m and n exchanged": (
+            answer("tuned_matmul", ("bottom <= m && right <= n", "bottom <= n && right <= m")),
+            "out-of-bounds",
+            "whole tile",
+        ),
         "a short last round": (
             answer("tuned_matmul", ("k % 8", "k % 4")),
             "out-of-bounds",

@@ -32,8 +32,8 @@ if ({guard}) y[row * cols + i] = x[row * cols + i] + bias[i];"""
     return answer("add_bias", "const float* x, const float* bias", body, block="32, 4", grid=grid)
 
 
-def row_sums(tree):
-    body = f"""__shared__ float s[128];
+def row_sums(tree, qualifier=""):
+    body = f"""__shared__ {qualifier} float s[128];
 if (i / 32 < rows) {{
 float sum = 0;
 for (int j = t % 32; j < cols; j += 32) sum += x[i / 32 * cols + j];
@@ -54,6 +54,11 @@ float v = x[row * cols + i];
 y[row * cols + i] = sum / 528;
 }}"""
     return answer("moving_average", "const float* x", body)
+
+
+def shifted(oldest):
+    return f"""for (int a = {oldest}; a > 0; a--) w[a] = w[a - 1];
+w[0] = v; sum = 0; for (int a = 0; a < 32; a++) sum += (32 - a) * (float)w[a];"""
 
 
 def count_right(expression):
@@ -92,6 +97,22 @@ WRONG = {
             "wrong-value",
             "square smaller numbers",
         ),
+        "the air pressure subtracted": (
+            spread(
+                "v -= 101325; mean += v; sum += v * v; }\nmean /= rows;\n"
+                "y[i] = sqrtf(sum / rows - mean * mean);"
+            ),
+            "wrong-value",
+            "own column",
+        ),
+        "the air pressure subtracted from large values": (
+            spread(
+                "v -= x[i] > 5e4f ? 101325 : 0; mean += v; sum += v * v; }\nmean /= rows;\n"
+                "y[i] = sqrtf(sum / rows - mean * mean);"
+            ),
+            "wrong-value",
+            "any size",
+        ),
         "one row fewer": (
             spread(WELFORD + "y[i] = sqrtf(sum / (rows - 1));"),
             "wrong-value",
@@ -109,6 +130,11 @@ WRONG = {
             row_sums("if (t % 32 < step) { __syncwarp(); s[t] += s[t + step]; }"),
             "race",
             "all 32 lanes",
+        ),
+        "a fence, which waits for nobody": (
+            row_sums("__threadfence_block(); " + ROUND, "volatile"),
+            "race",
+            "`__syncwarp()`",
         ),
         "a barrier for the block": (
             row_sums("__syncthreads(); " + ROUND),
@@ -142,6 +168,23 @@ WRONG = {
             "wrong-value",
             "In which order",
         ),
+        "a window of ints": (
+            moving_average("int w[32] = {0};", shifted(31)),
+            "wrong-value",
+            "fractions",
+        ),
+        "the oldest is not moved": (
+            moving_average("float w[32] = {0};", shifted(30)),
+            "wrong-value",
+            "the age 31",
+        ),
+        "a printf left in": (
+            moving_average(
+                "float w[32] = {0};", shifted(31) + '\nif (i + row == 0) printf("%f", v);'
+            ),
+            "too-slow",
+            "Take it out",
+        ),
         "loaded again": (
             moving_average(
                 "",
@@ -156,6 +199,12 @@ WRONG = {
     "count_right": {
         "a loop": (count_right("sum(m.item() for m in matches)"), "too-slow", "`item`"),
         "on the host": (count_right("sum(matches.tolist())"), "too-slow", "copied to the host"),
+        "from the mean": (
+            count_right("int(matches.float().mean().item() * len(labels))"),
+            "wrong-value",
+            "Count in integers",
+        ),
+        "in half": (count_right("int(matches.half().sum())"), "wrong-value", "Count in integers"),
         "a tensor": (count_right("matches.sum()"), "wrong-type", "should be an int"),
     },
 }

@@ -163,6 +163,11 @@ WRONG = {
             "out-of-bounds",
             "its own guard",
         ),
+        "a guard on the last pixel": (
+            answer("fast_convolve", ("if (row < rows && col", "if (row - k + 7 < rows && col")),
+            "unwritten-output",
+            "each of those stored",
+        ),
         "a column one float short": (
             answer("fast_convolve", ("i < OUTPUTS + SIDE - 1", "i < OUTPUTS + SIDE - 2")),
             "uninitialized-read",

@@ -95,6 +95,13 @@ WRONG = {
             "compile-error",
             "__half2float",
         ),
+        "a product with rsqrtf": (
+            answer(
+                "half_length", ("sqrtf(u * u + v * v)", "(u * u + v * v) * rsqrtf(u * u + v * v)")
+            ),
+            "wrong-value",
+            "should be 0 there",
+        ),
         "converts the squares": (
             answer("half_length", ("u * u + v * v", "__half2float(x[i] * x[i] + y[i] * y[i])")),
             "wrong-value",
@@ -185,7 +192,12 @@ WRONG = {
         "no barrier before the copy out": (
             answer("tiled_wmma", ("mem_row_major);\n    __syncthreads();", "mem_row_major);")),
             "race",
-            "c_tile",
+            "A thread then copies what others stored",
+        ),
+        "half of the tile is copied out": (
+            answer("tiled_wmma", ("i < 8", "i < 4")),
+            "unwritten-output",
+            "last loop",
         ),
     },
     "fast_wmma": {

@@ -60,6 +60,11 @@ WRONG = {
             "race",
             "tl.atomic_add",
         ),
+        "squares in half precision": (
+            answer("sum_of_squares", ("sum(x * x)", "sum((x * x).to(tl.float16).to(tl.float32))")),
+            "wrong-value",
+            "kept in float32",
+        ),
         "an atomic for each element": (
             answer(
                 "sum_of_squares", ("total_ptr, tl.sum(x * x)", "total_ptr + 0 * offsets, x * x")
@@ -79,6 +84,11 @@ WRONG = {
             "wrong-value",
             "masked-off elements",
         ),
+        "a block of a fixed size": (
+            answer("triton_softmax", ("triton.next_power_of_2(cols)", "4096")),
+            "wrong-value",
+            "hold a whole row",
+        ),
         "no maximum": (answer("triton_softmax", (" - tl.max(x)", "")), "wrong-value", "overflows"),
     },
     "triton_matmul": {
@@ -86,6 +96,11 @@ WRONG = {
             answer("triton_matmul", ("(s[:, None] < k) & (cols < n)", "cols < n")),
             "out-of-bounds",
             "two edges",
+        ),
+        "each round in half precision": (
+            answer("triton_matmul", ("tl.dot(a, b)", "tl.dot(a, b).to(tl.float16)")),
+            "wrong-value",
+            "too large for a half",
         ),
         "a total in half precision": (
             answer(
@@ -97,6 +112,11 @@ WRONG = {
         ),
     },
     "autotuned_matmul": {
+        "the example's empty key": (
+            answer("autotuned_matmul", ('["m", "k", "n"]', "[]")),
+            "bad-launch",
+            "key lacks `m`",
+        ),
         "one grid for all": (
             answer("autotuned_matmul", ('meta["COLS"]', "64")),
             "unwritten-output",

@@ -61,6 +61,31 @@ STORED_ROW = (
     ),
 )
 
+
+# A tile's scores are kept, in registers if the compiler can unroll the loops over them.
+def tile_of_scores(pragma):
+    (source,) = definitions("17_attention", "flash_attention_source")
+    first = source.rindex("for (", 0, source.index("float score = "))
+    loop = source[first : source.index("__syncthreads();  // everyone")]
+    each_key = f"{pragma}\nfor (int j = 0; j < min(KEYS, visible - start); j++)"
+    each_d = "#pragma unroll\nfor (int d = 0; d < D; d++)"
+    body = f"""float scores[KEYS] = {{}}, new_top = top;
+{each_key} {{
+{each_d} scores[j] += query[d] * k_tile[j][d];
+new_top = fmaxf(new_top, scores[j]);
+}}
+float shrink = __expf(top - new_top);
+top = new_top, total *= shrink;
+{each_d} weighted[d] *= shrink;
+{each_key} {{
+float weight = __expf(scores[j] - top);
+total += weight;
+{each_d} weighted[d] += weight * v_tile[j][d];
+}}
+"""
+    return changed("flash_attention", (loop, body), ("KEYS = 32", "KEYS = 8"))
+
+
 RIGHT = {
     "layer_norm": {"Welford, in one warp": WELFORD},
     "fast_layer_norm": {
@@ -72,7 +97,10 @@ RIGHT = {
     "attention": {
         "base 2": changed("attention", ("/ 8.0f", "* 0.18033688f"), ("__expf", "exp2f")),
     },
-    "flash_attention": {"tiles of 7 keys": changed("flash_attention", ("KEYS = 32", "KEYS = 7"))},
+    "flash_attention": {
+        "tiles of 7 keys": changed("flash_attention", ("KEYS = 32", "KEYS = 7")),
+        "a tile of scores in registers": tile_of_scores("#pragma unroll"),
+    },
 }
 
 WRONG = {
@@ -101,6 +129,11 @@ WRONG = {
             "wrong-value",
             "Only row 0",
         ),
+        "an epsilon in each thread": (
+            changed("layer_norm", ("(squares) / cols + 1e-5f", "(squares / cols + 1e-5f)")),
+            "wrong-value",
+            "errors are small",
+        ),
         "no epsilon": (changed("layer_norm", (" + 1e-5f", "")), "wrong-value", "1e-5f"),
     },
     "fast_layer_norm": {
@@ -118,6 +151,11 @@ WRONG = {
             changed("fast_layer_norm", ("out[j] = (kept[i]", "out[j] = (kept[j / blockDim.x]")),
             "too-slow",
             "local memory",
+        ),
+        "the bias of the first round": (
+            changed("fast_layer_norm", ("bias[j]", "bias[threadIdx.x]")),
+            "wrong-value",
+            "its own column",
         ),
         "three reads": (changed("fast_layer_norm", kernel="layer_norm"), "too-slow", "once"),
     },
@@ -180,6 +218,16 @@ WRONG = {
             changed("flash_attention", ("visible - start", "visible")),
             "wrong-value",
             "Query 0 may use only key 0",
+        ),
+        "a tile of scores in local memory": (
+            tile_of_scores("#pragma unroll 1"),
+            "too-slow",
+            "Even a small one",
+        ),
+        "a new top in each tile": (
+            changed("flash_attention", ("// the tiles are full", "top = -INFINITY;")),
+            "wrong-value",
+            "first 32 queries",
         ),
         "no tiles": (changed("flash_attention", kernel="attention"), "too-slow", "from the tiles"),
     },

@@ -14,6 +14,8 @@ from grader.lessons.common.cases import Arguments, summation_bound
 HEAD_SIZE = 64
 # A reference stores the matrix. Past this size, which only an estimate can run, there is none.
 _MOST_SCORES = 2**24
+# Fewer can be right by chance, in a kernel that mishandles a rising top.
+_MANY_QUERIES = 16
 Table = NDArray[np.float64]
 Offsets = Callable[[int], NDArray[np.floating]]
 
@@ -70,6 +72,8 @@ def _other_attention(scores: Table, v: Table, ahead: int, got: NDArray[np.float3
             )
         return ""
     n, weights = scores.shape[-1], _weights(scores, ahead)
+    if np.allclose(got, weights @ v, rtol=0, atol=1e-4):  # too near for a guess to tell
+        return ""
     guesses: dict[str, Callable[[], Table]] = {
         "Each query also uses the keys after it, although causal is 1.": lambda: (
             _weights(scores, n) @ v
@@ -91,7 +95,18 @@ def _other_attention(scores: Table, v: Table, ahead: int, got: NDArray[np.float3
     for text, guess in guesses.items():
         if np.allclose(got, guess(), rtol=0, atol=1e-4):
             return text
-    if ahead == 0 and np.allclose(got[:, 0], v[:, 0], rtol=0, atol=1e-4):
+    if scores.max() < -100:
+        return (
+            "Every score here is far below zero. Does top start from minus infinity? If you give "
+            "a hidden key a low score, only minus infinity is low enough."
+        )
+    right = int(np.isclose(got, weights @ v, rtol=0, atol=1e-4).all(axis=(0, 2)).argmin())
+    if ahead == 0 and right >= _MANY_QUERIES:
+        return (
+            f"The first {right} queries are right. What changes when a query has more keys than "
+            "that? With tiles, are top, total and weighted kept from one round to the next?"
+        )
+    if ahead == 0 and right:
         return (
             "Query 0, which has only one key, is right. Does each score start from 0, and use all "
             "64 elements of the right key? When top rises, do both total and weighted shrink, and "
@@ -100,9 +115,10 @@ def _other_attention(scores: Table, v: Table, ahead: int, got: NDArray[np.float3
     if ahead == 0:
         return (
             "Query 0 may use only key 0, so its output must be value 0. Does it use exactly that "
-            "key? With tiles, row `j` holds key `start + j`, and that is what must be visible."
+            "key? With tiles, row `j` holds key `start + j`, and that is what must be visible. "
+            "A thread copies for the whole block, so only `n` may limit what it copies."
         )
-    return ""
+    return "With no mask, a query uses each of the n keys once, and no others. Does yours?"
 
 
 def _case(

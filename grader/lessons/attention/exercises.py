@@ -14,6 +14,11 @@ _NORM_SLIPS = (
         "block_sum contains barriers, so every thread must call it, even one that has no column. "
         "Call it after the loop, and outside any `if`.",
     ),
+    (
+        r"Wrong: \d+ of \d+ elements\.$",
+        "Compare each pass with `numpy_layer_norm`. Is an element first multiplied by the weight, "
+        "and then given the bias, of its own column `j`?",
+    ),
 )
 # Five coalesced reads and a write touch 0.75 sectors an element. A thread per row touches 4.
 _COALESCED = Budget(
@@ -113,8 +118,9 @@ _IN_REGISTERS = Budget(
     measure="local_requests",
     limit=0,
     sizes=attention_cases.BUDGETED,
-    advice="An array is not in registers, but in slow local memory. Use each score at once, and "
-    "keep no array of them. Put `#pragma unroll` before each loop over `d`.",
+    advice="An array is not in registers, but in slow local memory. Even a small one goes there, "
+    "unless every loop over it is unrolled. Use each score at once, and keep no array of them. "
+    "Put `#pragma unroll` before each loop over `d`.",
 )
 _PAST_THE_END = (
     "out-of-bounds/global",

@@ -75,8 +75,13 @@ def _other_norm(x: Table, weight: Table, bias: Table, got: NDArray[np.float32]) 
             norm(((x - mean) ** 2 * (x != 0)).mean(axis=1, keepdims=True)) * weight + bias
         ),
     }
+    stored = int(np.isfinite(got).any(axis=0).sum())
+    if 0 < stored < cols and np.isfinite(got).all(axis=0).sum() == stored:
+        return "Some columns have no result. Does every pass go through the columns of the first?"
+    # A guess can equal the right formula, as that about zeros does in a row that has none.
+    right = np.isclose(got, norm(variance) * weight + bias, rtol=1e-4, atol=1e-4)
     for text, guess in guesses.items():
-        if np.allclose(got, guess(), rtol=1e-4, atol=1e-4):
+        if not right.all() and np.allclose(got, guess(), rtol=1e-4, atol=1e-4):
             return text
     # If m columns too many each add mean squared to the sum, every row gives the same whole m.
     with np.errstate(all="ignore"):
@@ -84,7 +89,6 @@ def _other_norm(x: Table, weight: Table, bias: Table, got: NDArray[np.float32]) 
         extra = (scale**-2 - variance[:, 0] - EPSILON) * cols / mean[:, 0] ** 2
     if len(x) > 1 and extra.min() > 0.9 and np.allclose(extra, extra[0], rtol=0.01):
         return "The variance is too large: it includes zeros from past the end of the row."
-    right = np.isclose(got, norm(variance) * weight + bias, rtol=1e-4, atol=1e-4)
     if len(x) > 1 and right[0].all() and not right[1:].any():
         return "Only row 0 is right. `x` points to row 0, and `in` to this block's row."
     if mean.min() > 100:

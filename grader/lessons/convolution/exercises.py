@@ -174,6 +174,12 @@ FAST_CONVOLVE = KernelExercise(
             "store have its own guard?",
         ),
         (
+            "unwritten-output/*",
+            "A thread has `OUTPUTS` pixels, from row `top + y * OUTPUTS` on, and only some may be "
+            "inside the image. Is each of those stored? If you changed the launch, does it cover "
+            "the image?",
+        ),
+        (
             "race/global",
             "Two threads store the same pixel. A thread's first row is `top + y * OUTPUTS`. Is "
             "each store guarded by both its row and its column?",

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.exercise.elementwise import ROUNDOFF
+from grader.exercise.expect import within
 from grader.exercise.model import Case, Input, Output
 from grader.lessons.common.cases import Arguments, summation_bound
 
@@ -41,8 +42,11 @@ STRETCH_CASES = tuple(
 )
 
 
-def _spread(rng: np.random.Generator, rows: int, cols: int, mean: int = 1) -> Arguments:
-    x = (mean + rng.uniform(1, 30, cols) * rng.normal(size=(rows, cols))).astype(np.float32)
+def _spread(
+    rng: np.random.Generator, rows: int, cols: int, mean: int = 1, apart: int = 0
+) -> Arguments:
+    means = mean + apart * rng.uniform(-1, 1, cols)
+    x = (means + rng.uniform(1, 30, cols) * rng.normal(size=(rows, cols))).astype(np.float32)
     expected = x.std(axis=0, dtype=np.float64)
     # An error in the mean changes the standard deviation by no more than its own size.
     tolerance = summation_bound(rows + 8) * (np.abs(x).mean(axis=0, dtype=np.float64) + expected)
@@ -75,11 +79,12 @@ def _spread_mistake(
 
 _pressures = partial(_spread, mean=AIR_PRESSURE)
 SPREAD_CASES = (
-    Case({"rows": 3, "cols": 5}, _spread),
+    Case({"rows": 3, "cols": 11}, _spread),
     *(
         Case({"rows": rows, "cols": cols}, _pressures, "air pressures", spread=("cols",))
         for rows, cols in ((3, 32), (24, 257), (7, 70_001))
     ),
+    Case({"rows": 5, "cols": 33}, partial(_spread, apart=200_000), "columns far apart"),
     Case({"rows": 1, "cols": 1}, _spread),
     Case({"rows": 100_003, "cols": 3}, _spread, spread=("cols",)),
 )
@@ -119,18 +124,32 @@ def weighted_average(x: NDArray[np.float32]) -> NDArray[np.float64]:
 
 
 def _moving_average(rng: np.random.Generator, rows: int, cols: int) -> Arguments:
-    x = rng.integers(1, 100, (rows, cols)).astype(np.float32)
+    """An `int` or a half cannot hold these fractions, but their sums are exact in any order."""
+    x = (rng.integers(256, 25_600, (rows, cols)) / 256 * rng.choice([-1, 1], cols)).astype(
+        np.float32
+    )
     expected = weighted_average(x)
-    y = Output(expected, summation_bound(WINDOW + 4) * expected, explain=partial(_overwritten, x))
+    tolerance = summation_bound(WINDOW + 4) * np.abs(expected)
+    y = Output(expected, tolerance, explain=partial(_window_mistake, x, tolerance))
     return {"x": Input(x), "y": y, **_sizes(rows, cols)}
 
 
-def _overwritten(x: NDArray[np.float32], got: NDArray[np.float32]) -> str:
+def _window_mistake(
+    x: NDArray[np.float32], tolerance: NDArray[np.float64], got: NDArray[np.float32]
+) -> str:
     newest = WINDOW / sum(range(WINDOW + 1))
     if len(x) > 2 and np.allclose(got[1:], newest * x[1:] + (1 - newest) * x[:-1]):
         return (
             "Every older place in the window holds the value of the row before. In which order "
             "must the values move, so that none is overwritten before it has moved?"
+        )
+    if np.allclose(got, weighted_average(np.trunc(x))):
+        return "The values have lost their fractions. Is the window an array of floats?"
+    row = int(within(got, weighted_average(x), tolerance).all(axis=1).argmin())
+    if 0 < row <= WINDOW:
+        return (
+            f"Every row before row {row} is right, and there the first value has the age {row}. "
+            "Where in the window is it then, and which weight does it get?"
         )
     return ""
 

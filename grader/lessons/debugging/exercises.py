@@ -24,6 +24,13 @@ SPREAD = KernelExercise(
     signature="spread(const float* x, float* y, int rows, int cols)",
     cases=cases.SPREAD_CASES,
     points=2,
+    slips=(
+        (
+            r"Wrong: \d+ of \d+ elements\.( Every wrong element is NaN\.)?$",
+            "The kernel must work for data of any size, and the columns can differ. Is each "
+            "distance measured from the mean of this thread's own column?",
+        ),
+    ),
     hints=(
         "Go back from the NaN. `variance` is the difference of two numbers near 10,000,000,000. "
         "How far apart are neighbouring floats there?",

@@ -9,20 +9,22 @@ from grader.exercise.expect import expect_equal
 from grader.exercise.model import Mistake, Trial
 from grader.lessons.common.torch_trials import Answer, safe_and_repeatable
 
-#: A right answer makes about five. A loop over the largest trial's images makes hundreds.
+#: A right answer makes about five. A loop over a large trial's images makes hundreds.
 MAX_CALLS = 50
 
 
 def count_right_trials(rng: np.random.Generator) -> Iterator[Trial]:
-    return iter([_trial(rng, n) for n in (1, 37, 600)])
+    # 23 / 37 in float32, times 37, is just under 23. A half has no odd number above 2,048.
+    counts = ((1, 1), (37, 23), (600, int(rng.integers(300, 500))), (5, 0), (3001, 2069))
+    return iter([_trial(rng, n, right) for n, right in counts])
 
 
-def _trial(rng: np.random.Generator, n: int) -> Trial:
+def _trial(rng: np.random.Generator, n: int, right: int) -> Trial:
     # Scores are whole numbers, plus a different fraction for each class. So they never tie.
     images = np.c_[rng.integers(0, 4, (n, 7)), np.ones(n)]
     weights = np.r_[rng.integers(-3, 4, (7, 10)), [np.arange(10) / 16]]
     predicted = (images @ weights).argmax(axis=1)
-    labels = np.where(rng.random(n) < 0.7, predicted, rng.integers(0, 10, n))
+    labels = (predicted + (rng.permutation(n) >= right) * rng.integers(1, 10, n)) % 10
 
     def run(answer: Answer) -> dict[str, Any]:
         import torch
@@ -43,7 +45,13 @@ def _trial(rng: np.random.Generator, n: int) -> Trial:
         return {"result": int(result), "calls": dict(counter.calls), "copied": counter.copied}
 
     def verify(facts: dict[str, Any]) -> None:
-        expect_equal(facts["result"], int((predicted == labels).sum()), "The result")
+        if n > 5 and abs(facts["result"] - right) == 1:
+            raise Mistake(
+                f"The result is {facts['result']}, and should be {right}.",
+                advice="Does the count pass through a float, such as a mean? A float is rounded, "
+                "and `int` cuts its fraction off. Count in integers.",
+            )
+        expect_equal(facts["result"], right, "The result")
         calls = facts["calls"]
         if sum(calls.values()) > MAX_CALLS:
             most = max(calls, key=calls.get)

@@ -152,6 +152,7 @@ _ALMOST_INSIDE = (
     (128, 8, 130),
     (130, 24, 132),
     (255, 8, 252),
+    (129, 8, 256),  # the second row of blocks would be inside if m were n
 )
 TUNED_MATMUL = KernelExercise(
     name="tuned_matmul",

@@ -107,6 +107,9 @@ _TILE_SLIPS = (
         "in b_tile, and the steps must cover the whole round.",
     ),
 )
+_WIDTHS = (
+    "Check each tile's corner and stride. A row of a has k elements, and a row of b or c has n."
+)
 
 WMMA_MATMUL = KernelExercise(
     name="wmma_matmul",
@@ -118,11 +121,8 @@ WMMA_MATMUL = KernelExercise(
     for_speed=True,
     budgets=_ON_TENSOR_CORES,
     slips=(
-        (
-            "out-of-bounds/*",
-            "Check each tile's corner and stride. A row of a has k elements, and a row of b or c "
-            "has n.",
-        ),
+        ("out-of-bounds/*", _WIDTHS),
+        ("race/global", _WIDTHS),
         (
             _NO_PATTERN,
             "Check each tile's corner and stride. A stride is the width of the whole matrix, and "
@@ -147,7 +147,24 @@ TILED_WMMA = KernelExercise(
     timed=TIMED,
     for_speed=True,
     budgets=_ON_TENSOR_CORES,
-    slips=_TILE_SLIPS,
+    slips=(
+        (
+            r"race\w*( with itself)? on [ab]_tile",
+            "A round needs two barriers for the whole block: one when the tiles are full, and one "
+            "when every warp has finished with them.",
+        ),
+        (
+            r"race\w*( with itself)? on c_tile",
+            "Does each warp store into its own part of `c_tile`? A thread then copies what others "
+            "stored. What makes it wait for them?",
+        ),
+        (
+            "unwritten-output/*",
+            "`c_tile` has 64 x 64 elements, and the block has 512 threads. Does the last loop "
+            "reach them all, and start at row `top` and column `left` of c?",
+        ),
+        *_TILE_SLIPS,
+    ),
     hints=(
         "The round is: wait, load and multiply for s = 0 and s = 16, wait. The end is: store the "
         "fragment, wait, copy with a guard.",

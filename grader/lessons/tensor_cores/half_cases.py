@@ -20,6 +20,8 @@ def _rounded_once(expected: Exact, error: Exact) -> Output:
 
 
 def _what_half_did(expected: Exact, got: NDArray[np.float16]) -> str:
+    if np.isnan(got[expected == 0]).any():
+        return "The result should be 0 there. Does your formula divide by 0, or multiply 0 by inf?"
     if np.isinf(got).any():
         return "That is an overflow: a value on the way was a half, and passed 65,504."
     if ((got == 0) & (expected != 0) & (np.abs(expected) < 1e-3)).any():
@@ -29,8 +31,12 @@ def _what_half_did(expected: Exact, got: NDArray[np.float16]) -> str:
     return ""
 
 
-def _points(rng: np.random.Generator, n: int, low: float = 0.5, high: float = 8) -> Arguments:
+def _points(
+    rng: np.random.Generator, n: int, low: float = 0.5, high: float = 8, *, zeros: bool = False
+) -> Arguments:
     x, y = (rng.uniform(low, high, (2, n)) * rng.choice([-1, 1], (2, n))).astype(np.float16)
+    if zeros:
+        x[::2], y[::3] = 0, 0
     exact = np.hypot(x, y, dtype=np.float64)
     # A fast square root, or a product with its reciprocal, is within this too.
     length = _rounded_once(exact, 16 * ROUNDOFF * exact)
@@ -41,6 +47,7 @@ LENGTH_CASES = (
     Case({"n": 1}, partial(_points, low=300, high=400), "large values"),
     Case({"n": 40}, partial(_points, low=300, high=46_000), "large values"),
     Case({"n": 40}, partial(_points, low=1e-6, high=1e-4), "tiny values"),
+    Case({"n": 40}, partial(_points, zeros=True), "zeros"),
     *(Case({"n": n}, _points) for n in SIZES),
 )
 

@@ -50,10 +50,30 @@ def _squares(rng: np.random.Generator, n: int) -> Arguments:
     return {"x": Input(x.astype(np.float32)), "total": total}
 
 
-SQUARES = tuple(Case({"n": n}, _squares) for n in (1, 37, 1000, 1025, 4096, 70_001, 600_003))
+def _long_squares(rng: np.random.Generator, n: int) -> Arguments:
+    """These squares need the range and all the digits of a float32."""
+    x = rng.uniform(-1000, 1000, n).astype(np.float32)
+    exact = np.sum(x.astype(np.float64) ** 2, keepdims=True)
+    total = Output(exact, summation_bound(n + 2) * exact, initial=0.0, explain=_narrowed)
+    return {"x": Input(x), "total": total}
+
+
+def _narrowed(got: NDArray[np.float32]) -> str:
+    return "" if np.isfinite(got).all() else "Are the squares and their sum kept in float32?"
+
+
+SQUARES = (
+    *(Case({"n": n}, _squares) for n in (1, 37, 1000, 1025, 4096)),
+    Case({"n": 35}, _long_squares, "large values"),
+    *(Case({"n": n}, _squares) for n in (70_001, 600_003)),
+)
 
 
 def _not_shares(x: NDArray[np.float32], got: NDArray[np.float32]) -> str:
+    if 0 < (stored := int(np.isfinite(got).any(axis=0).sum())) < got.shape[1] and (
+        np.isfinite(got[:, :stored]).all()
+    ):
+        return f"Only the first {stored} columns have a result. Does the block hold a whole row?"
     if not np.isfinite(got).all():
         if x.max() < -100:
             return "Every score is far below zero. Can a masked-off element be the row's maximum?"
@@ -112,6 +132,21 @@ def _long_sums(rng: np.random.Generator, m: int, k: int, n: int) -> Arguments:
     return {"a": Input(a), "b": Input(b), "c": c}
 
 
+def _cancelling(rng: np.random.Generator, m: int, k: int, n: int) -> Arguments:
+    """A few terms add up to more than a half can hold, and later ones take that away exactly."""
+    a, b = (rng.choice([-2.0, -1.0, 1.0, 2.0], shape) for shape in ((m, k), (k, n)))
+    many = k // 2 - 1
+    a[:, :many], b[:many] = rng.integers(128, 256, (m, many)), rng.integers(128, 256, (many, n))
+    a[:, -many:], b[-many:] = a[:, :many], -b[:many]
+    c = Output(a @ b, dtype=np.float16, explain=_overflowed)
+    return {"a": Input(a.astype(np.float16)), "b": Input(b.astype(np.float16)), "c": c}
+
+
+def _overflowed(got: NDArray[np.float16]) -> str:
+    question = "A part of this sum is too large for a half. Is all kept in float32 until the end?"
+    return "" if np.isfinite(got).all() else question
+
+
 def _drifted(exact: NDArray[np.float64], got: NDArray[np.float16]) -> str:
     close = np.abs(got - exact).max() < 0.02 * exact.max()
     return "The errors are small. Is the total kept in float32 until the end?" if close else ""
@@ -127,4 +162,5 @@ PRODUCTS = (
     *TUNED_PRODUCTS,
     *(_product_case(*sizes) for sizes in ((1, 1, 1), (64, 64, 64), (51, 51, 51), (131, 20, 141))),
     Case({"m": 30, "k": 1100, "n": 27}, _long_sums, "long sums", spread=("m", "n")),
+    Case({"m": 7, "k": 70, "n": 6}, _cancelling, "large terms that cancel", spread=("m", "n")),
 )

@@ -143,7 +143,8 @@ MATMUL = TritonExercise(
         (
             "make_shape_compatible",
             "These two blocks cannot be broadcast together. Should `s` be a row here, "
-            "`s[None, :]`, or a column, `s[:, None]`?",
+            "`s[None, :]`, or a column, `s[:, None]`? And `*` works element by element: the "
+            "product of two tiles is `tl.dot`.",
         ),
         *_USUAL,
     ),
@@ -154,6 +155,7 @@ AUTOTUNED_MATMUL = TritonExercise(
     title="Let Triton choose the tiles",
     cases=cases.TUNED_PRODUCTS,
     configurations=3,
+    key=("m", "k", "n"),
     device="A100",  # the large tiles of a newer GPU do not fit a T4
     hints=(
         "Each `triton.Config` takes a dict with ROWS, COLS and DEPTH, and the list is followed by "
