@@ -53,7 +53,7 @@ def _squares(rng: np.random.Generator, n: int) -> Arguments:
 def _long_squares(rng: np.random.Generator, n: int) -> Arguments:
     """These squares need the range and all the digits of a float32."""
     x = rng.uniform(-1000, 1000, n).astype(np.float32)
-    exact = np.sum(x.astype(np.float64) ** 2, keepdims=True)
+    exact = np.array([np.sum(x.astype(np.float64) ** 2)])
     total = Output(exact, summation_bound(n + 2) * exact, initial=0.0, explain=_narrowed)
     return {"x": Input(x), "total": total}
 
@@ -143,7 +143,7 @@ def _cancelling(rng: np.random.Generator, m: int, k: int, n: int) -> Arguments:
 
 
 def _overflowed(got: NDArray[np.float16]) -> str:
-    question = "A part of this sum is too large for a half. Is all kept in float32 until the end?"
+    question = "A part of this sum is too large for a half. Is any part narrowed before the end?"
     return "" if np.isfinite(got).all() else question
 
 
