@@ -163,7 +163,8 @@ TUNED_MATMUL = KernelExercise(
     cases=(
         *_SHORT,
         *(replace(CASES[0], sizes=dict(m=m, k=k, n=n)) for m, k, n in _ALMOST_INSIDE),
-        *_LONG,
+        # Its loop over k is given, so the longest k is enough. Each takes a second or more.
+        *(case for case in _LONG if case.sizes["k"] != 1100),
     ),
     timed=TIMED,
     slips=(
