@@ -72,7 +72,8 @@ def _other_attention(scores: Table, v: Table, ahead: int, got: NDArray[np.float3
             )
         return ""
     n, weights = scores.shape[-1], _weights(scores, ahead)
-    if np.allclose(got, weights @ v, rtol=0, atol=1e-4):  # too near for a guess to tell
+    close = np.isclose(got, weights @ v, rtol=0, atol=1e-4)
+    if close.all():  # too near for a guess to tell
         return ""
     guesses: dict[str, Callable[[], Table]] = {
         "Each query also uses the keys after it, although causal is 1.": lambda: (
@@ -100,7 +101,7 @@ def _other_attention(scores: Table, v: Table, ahead: int, got: NDArray[np.float3
             "Every score here is far below zero. Does top start from minus infinity? If you give "
             "a hidden key a low score, only minus infinity is low enough."
         )
-    right = int(np.isclose(got, weights @ v, rtol=0, atol=1e-4).all(axis=(0, 2)).argmin())
+    right = int(close.all(axis=(0, 2)).argmin())
     if ahead == 0 and right >= _MANY_QUERIES:
         return (
             f"The first {right} queries are right. What changes when a query has more keys than "

@@ -3,6 +3,7 @@
 from grader.exercise.model import Budget, KernelExercise, Lesson, PythonExercise
 from grader.lessons.attention import attention_cases, norm_cases
 from grader.lessons.attention.online_trials import online_trials
+from grader.lessons.common.cases import NO_PATTERN
 
 _NORM_PARAMETERS = (
     "(const float* x, const float* weight, const float* bias, float* y, int rows, int cols)"
@@ -15,7 +16,7 @@ _NORM_SLIPS = (
         "Call it after the loop, and outside any `if`.",
     ),
     (
-        r"Wrong: \d+ of \d+ elements\.$",
+        NO_PATTERN,
         "Compare each pass with `numpy_layer_norm`. Is an element first multiplied by the weight, "
         "and then given the bias, of its own column `j`?",
     ),

@@ -9,6 +9,8 @@ from grader.exercise.elementwise import ROUNDOFF, elementwise_cases
 from grader.exercise.model import Argument
 
 Arguments = Mapping[str, Argument]
+#: For a slip: a wrong value in which the judge has found no pattern.
+NO_PATTERN = r"Wrong: \d+ of \d+ elements\.$"
 
 
 def summation_bound(terms: int) -> float:

@@ -3,9 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from grader.devices.select import current
 from grader.lessons.common.benchmark import BenchError
 from grader.lessons.common.clocks import BATCH, Work, device_seconds
@@ -39,10 +36,10 @@ def count_wrong(got: Any, expected: Any, tolerance: Any = TOLERANCE) -> int:
     return int((~(abs(got - expected) <= tolerance)).sum())
 
 
-def expect_same(what: str, got: NDArray[np.float32], expected: NDArray[np.float32]) -> None:
-    """Refuse to report the time of work whose result is wrong."""
-    error = np.abs(got - expected).max()
-    if not error <= TOLERANCE:
+def expect_same(what: str, got: Any, expected: Any, tolerance: float = TOLERANCE) -> None:
+    """Refuse to report the time of work whose result, an array or a tensor, is wrong."""
+    error = float(abs(got - expected).max())
+    if not error <= tolerance:
         raise BenchError(f"{what} gave a wrong result: the largest error is {error:.3g}.")
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from grader.exercise.model import Budget, KernelExercise, Lesson
+from grader.lessons.common.cases import NO_PATTERN
 from grader.lessons.matmul.cases import MATMUL_CASES, STRIPS, TIMED
 
 PARAMETERS = "(const float* a, const float* b, float* c, int m, int k, int n)"
@@ -19,15 +20,13 @@ _SHORT = (
 _LONG = tuple(case for case in MATMUL_CASES if case.large or tuple(case.sizes.values()) in STRIPS)
 CASES = (*_SHORT, *_LONG)
 
-# A wrong value in which the judge has found no pattern.
-_NO_PATTERN = r"Wrong: \d+ of \d+ elements\.$"
 _SLIPS = (
     (
         "Only the top left",
         "Where in c does this block's tile start? If you changed the launch, does it cover c?",
     ),
     (
-        _NO_PATTERN,
+        NO_PATTERN,
         "Does each round load the next tiles along k, of both a and b? Then check which row and "
         "column of each tile a product takes.",
     ),
@@ -183,7 +182,7 @@ TUNED_MATMUL = KernelExercise(
             "and reading it? Does the next round fill the other set?",
         ),
         (
-            _NO_PATTERN,
+            NO_PATTERN,
             "Does `four` give four neighbouring floats of one row? Does each round fetch the next "
             "tiles along k? Assign to `next_a` and `next_b` with no `float4` before the names: "
             "that would make new variables, and leave the old ones unchanged.",

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.lessons.common.benchmark import BenchError, Benchmark, Target
+from grader.lessons.common.benchmark import Benchmark, Target
 from grader.lessons.common.clocks import REPEATS, wall_seconds
-from grader.lessons.common.measuring import torch_on_device
+from grader.lessons.common.measuring import expect_same, torch_on_device
 from grader.lessons.common.notebook_code import answers
 from grader.lessons.common.recording import Measurement
 
@@ -48,9 +48,7 @@ class Rig:
         import torch
 
         got = torch.as_tensor(paths).to("cuda")
-        error = (got - self.expected[:, first : first + got.shape[1]]).abs().max().item()
-        if not error <= TOLERANCE:
-            raise BenchError(f"{what} gave a wrong result: the largest error is {error:.3g}.")
+        expect_same(what, got, self.expected[:, first : first + got.shape[1]], TOLERANCE)
 
     def kernel_seconds(self, n: int) -> float:
         import pycuda.driver as cuda

@@ -9,10 +9,9 @@ import numpy as np
 from scipy.special import expit
 
 from grader.devices.select import current
-from grader.lessons.common.benchmark import BenchError, Benchmark, Target
+from grader.lessons.common.benchmark import Benchmark, Target
 from grader.lessons.common.clocks import BATCH, REPEATS, Work, wall_seconds
 from grader.lessons.common.measuring import (
-    TOLERANCE,
     compare,
     count_wrong,
     expect_same,
@@ -26,12 +25,6 @@ LESSON = "09_speed_of_light"
 A, B = 1.5, -0.5
 PIECES = (4, 16, 32, 64, 256)
 TRIPS, SLOW_TRIPS = 7, 3
-
-
-def _expect_close(what: str, got: Any, expected: Any) -> None:
-    error = (got - expected).abs_().max().item()
-    if not error <= TOLERANCE:
-        raise BenchError(f"{what} gave a wrong result: the largest error is {error:.3g}.")
 
 
 def _compiled(eager: Any, x: Any) -> dict[str, Work]:
@@ -114,7 +107,7 @@ def host_to_host(largest: int = 10**8, counts: Sequence[int] = PIECES) -> list[M
             cuda.memset_d8(array.gpudata, 0xFF, array.nbytes)
         wait()
         work()
-        _expect_close(label, torch.from_numpy(result).to("cuda"), expected)
+        expect_same(label, torch.from_numpy(result).to("cuda"), expected)
 
     schedules = {
         "pageable": (one_stream, 1, pageable),
@@ -137,7 +130,7 @@ def host_to_host(largest: int = 10**8, counts: Sequence[int] = PIECES) -> list[M
     copies = {"copy in": [copy_in], "copy out": [copy_out], "both at once": [copy_in, copy_out]}
     for label, directions in copies.items():
         seconds[label] = wall_seconds(functools.partial(copy, *directions), TRIPS)
-    _expect_close("The copy out", torch.from_numpy(y_pinned).to("cuda"), expected)
+    expect_same("The copy out", torch.from_numpy(y_pinned).to("cuda"), expected)
     return _rows(n, seconds)
 
 

@@ -1,6 +1,7 @@
 """Lesson 15: arithmetic on halves, mixed precision in PyTorch, and products on tensor cores."""
 
 from grader.exercise.model import Budget, KernelExercise, Lesson, PythonExercise
+from grader.lessons.common.cases import NO_PATTERN
 from grader.lessons.tensor_cores.half_cases import LENGTH_CASES, MEAN_CASES
 from grader.lessons.tensor_cores.product_cases import (
     COUNTED,
@@ -14,8 +15,6 @@ from grader.lessons.tensor_cores.trials import mixed_step_trials
 PARAMETERS = "(const half* a, const half* b, float* c, int m, int k, int n)"
 MULTIPLY_ADDS = COUNTED["m"] * COUNTED["k"] * COUNTED["n"]
 
-# A wrong value in which the judge has found no pattern.
-_NO_PATTERN = r"Wrong: \d+ of \d+ elements\.$"
 
 HALF_LENGTH = KernelExercise(
     name="half_length",
@@ -44,7 +43,7 @@ HALF_MEAN = KernelExercise(
     cases=MEAN_CASES,
     slips=(
         (
-            f"on the way|{_NO_PATTERN}",
+            f"on the way|{NO_PATTERN}",
             "Are the accumulator, the shuffles and the division all in float32? Round to half "
             "only once, at the end.",
         ),
@@ -102,7 +101,7 @@ _TILE_SLIPS = (
         "A stride is the whole length of a row in memory. Does yours include the padding?",
     ),
     (
-        _NO_PATTERN,
+        NO_PATTERN,
         "Check each fragment's corner and stride. The warp's rows are in a_tile, its columns are "
         "in b_tile, and the steps must cover the whole round.",
     ),
@@ -124,7 +123,7 @@ WMMA_MATMUL = KernelExercise(
         ("out-of-bounds/*", _WIDTHS),
         ("race/global", _WIDTHS),
         (
-            _NO_PATTERN,
+            NO_PATTERN,
             "Check each tile's corner and stride. A stride is the width of the whole matrix, and "
             "both corners move with `start`.",
         ),

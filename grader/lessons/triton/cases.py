@@ -54,12 +54,13 @@ def _long_squares(rng: np.random.Generator, n: int) -> Arguments:
     """These squares need the range and all the digits of a float32."""
     x = rng.uniform(-1000, 1000, n).astype(np.float32)
     exact = np.array([np.sum(x.astype(np.float64) ** 2)])
-    total = Output(exact, summation_bound(n + 2) * exact, initial=0.0, explain=_narrowed)
+    explain = partial(_if_overflowed, "Are the squares and their sum kept in float32?")
+    total = Output(exact, summation_bound(n + 2) * exact, initial=0.0, explain=explain)
     return {"x": Input(x), "total": total}
 
 
-def _narrowed(got: NDArray[np.float32]) -> str:
-    return "" if np.isfinite(got).all() else "Are the squares and their sum kept in float32?"
+def _if_overflowed(question: str, got: NDArray[np.floating]) -> str:
+    return "" if np.isfinite(got).all() else question
 
 
 SQUARES = (
@@ -138,13 +139,9 @@ def _cancelling(rng: np.random.Generator, m: int, k: int, n: int) -> Arguments:
     many = k // 2 - 1
     a[:, :many], b[:many] = rng.integers(128, 256, (m, many)), rng.integers(128, 256, (many, n))
     a[:, -many:], b[-many:] = a[:, :many], -b[:many]
-    c = Output(a @ b, dtype=np.float16, explain=_overflowed)
-    return {"a": Input(a.astype(np.float16)), "b": Input(b.astype(np.float16)), "c": c}
-
-
-def _overflowed(got: NDArray[np.float16]) -> str:
     question = "A part of this sum is too large for a half. Is any part narrowed before the end?"
-    return "" if np.isfinite(got).all() else question
+    c = Output(a @ b, dtype=np.float16, explain=partial(_if_overflowed, question))
+    return {"a": Input(a.astype(np.float16)), "b": Input(b.astype(np.float16)), "c": c}
 
 
 def _drifted(exact: NDArray[np.float64], got: NDArray[np.float16]) -> str:

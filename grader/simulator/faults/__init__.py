@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from grader.kinds import Kind
 from grader.simulator import triton_words
 from grader.simulator.assemble import Setup
 from grader.simulator.faults import accesses, control, races, tiles
@@ -14,7 +15,7 @@ from grader.simulator.machine.state import Flag, Space, Trouble
 __all__ = ["KINDS", "Fault", "faults_of"]
 
 #: Kinds, from the likeliest to be the root cause of the others to the least.
-KINDS = (
+KINDS: tuple[Kind, ...] = (
     "out-of-bounds",
     "barrier-divergence",
     "misaligned",
